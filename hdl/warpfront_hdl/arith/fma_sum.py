@@ -32,6 +32,7 @@ class Normalizing:
     headroom: Value
     distance: Value  # one bit for each step so far
     tight: Value  # `distance` equals the top bits of `headroom`, which so limits the next step
+    redundant: Value  # the bits that the next step would drop are all copies of the sign
 
 
 def _step_count(fmt: FloatFormat) -> int:
@@ -55,16 +56,21 @@ def add(m: Module, fmt: FloatFormat, terms: Terms, subtract: Value) -> Sum:
     return Sum(value, named(m, "headroom", Mux(sunk, left_over, exponent[:-1])), sunk)
 
 
+def _is_redundant(value: Value, negative: Value, bits: int) -> Value:
+    top = value[len(value) - bits :]
+    return Mux(negative, top.all(), ~top.any())
+
+
 def _step(m: Module, fmt: FloatFormat, state: Normalizing, bit: int) -> Normalizing:
     step, value = 1 << bit, state.value
-    top = value[-step:]
-    redundant = Mux(state.negative, top.all(), ~top.any())
     allowed = state.headroom[bit]
-    take = named(m, f"take_{step}", redundant & (allowed | ~state.tight))
+    take = named(m, f"take_{step}", state.redundant & (allowed | ~state.tight))
     # The steps to come move it by step - 1 at most, and a guard bit follows the significand.
     kept = fmt.precision + step
     shed = len(value) - kept
     moved = value.shift_left(step)[shed : len(value)]
+    # Judged both ways, so that the next decision need not wait for this move.
+    ahead = (_is_redundant(each, state.negative, step // 2) for each in (moved, value))
     return Normalizing(
         value=named(m, f"moved_{step}", Mux(take, moved, value[shed:])),
         negative=state.negative,
@@ -72,6 +78,7 @@ def _step(m: Module, fmt: FloatFormat, state: Normalizing, bit: int) -> Normaliz
         headroom=state.headroom,
         distance=Cat(take, state.distance),
         tight=named(m, f"tight_{step}", state.tight & (take | ~allowed)),
+        redundant=named(m, f"redundant_{step}", Mux(take, *ahead)),
     )
 
 
@@ -88,11 +95,15 @@ def normalize_coarsely(m: Module, fmt: FloatFormat, total: Sum) -> Normalizing:
         headroom=total.headroom,
         distance=Cat(),
         tight=total.headroom[count:] == 0,
+        redundant=_is_redundant(padded[:-1], padded[-1], longest),
     )
     state = _step(m, fmt, state, count - 1)
     sunk = Mux(total.sunk, (padded >> longest)[:-1], state.value)
     state = replace(
-        state, value=named(m, "sunk_sum", sunk), sticky=total.sunk & padded[:longest].any()
+        state,
+        value=named(m, "sunk_sum", sunk),
+        sticky=total.sunk & padded[:longest].any(),
+        redundant=total.sunk | state.redundant,
     )
     return _step(m, fmt, state, count - 2)
 

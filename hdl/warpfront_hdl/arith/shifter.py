@@ -1,7 +1,7 @@
 """Shifts and bit fields of 32 and 64 bits, in two clocks.
 
-There is one shifter, which moves three words right by up to 31 bits. The first clock masks the
-field and arranges the words: a left shift starts a word further up and comes back down.
+Each is a rotation of b:a, after which the bits on one side of an edge become the fill bit. The
+first clock works out the distance, the edge and the fill.
 """
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
@@ -9,7 +9,7 @@ from amaranth.lib import data, enum, wiring
 from amaranth.lib.wiring import In, Out
 
 from warpfront_hdl.arith.stages import history, latch
-from warpfront_hdl.arith.words import named, one_of, one_of_four
+from warpfront_hdl.arith.words import named, one_of
 
 
 class ShiftOp(enum.Enum, shape=3):
@@ -50,58 +50,53 @@ class Shifter(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         now, before = history(m, "function", self.function, 1)
-        words, distance = self._arrange(m)
-        busy = now.op != ShiftOp.IDLE
-        words = [latch(m, f"word_{n}", word, when=busy) for n, word in enumerate(words)]
-        distance = latch(m, "distance", distance, when=busy)
+        # A mask is a word of ones that moves left into zeros, cut off at its end.
+        mask = now.op == ShiftOp.MASK
+        planned = {"low_in": Mux(mask, _ONES, self.a), "high_in": Mux(mask, 0, self.b)}
+        low, high, distance, edge, fills_below, fill = (
+            latch(m, name, value, when=now.op != ShiftOp.IDLE)
+            for name, value in (planned | self._plan(m)).items()
+        )
 
-        # Longest step first, so that less of the top word matters to each than to the last.
-        for bit in reversed(range(5)):
+        # Longest step first, so that less of the high word matters to each than to the last.
+        for bit in reversed(range(6)):
             step = 1 << bit
-            moved = Cat(*words).shift_right(step)
-            words = [
-                named(m, f"word_{n}_by_{step}", Mux(distance[bit], moved[32 * n :][:32], word))
-                for n, word in enumerate(words)
-            ]
+            moved = Cat(low, high).rotate_right(step)
+            low, high = (
+                named(m, f"{name}_by_{step}", Mux(distance[bit], moved.word_select(n, 32), word))
+                for n, (name, word) in enumerate((("low", low), ("high", high)))
+            )
+
+        above = named(m, "above_edge", (_ONES << edge[:5])[:32])
+
+        def filled(name: str, word: Value, beyond: Value) -> Value:
+            replaced = named(m, f"{name}_replaced", beyond ^ Mux(fills_below, _ONES, 0))
+            return Mux(fill, word | replaced, word & ~replaced)
+
+        low = filled("low", low, Mux(edge[5:].any(), 0, above))
+        high = filled("high", high, Mux(edge[6], 0, Mux(edge[5], above, _ONES)))
         busy = before.op != ShiftOp.IDLE
         m.d.comb += [
-            self.low.eq(latch(m, "low_word", words[0], when=busy)),
-            self.high.eq(latch(m, "high_word", words[1], when=busy & (before.op == ShiftOp.PAIR))),
+            self.low.eq(latch(m, "low_word", low, when=busy)),
+            self.high.eq(latch(m, "high_word", high, when=busy & (before.op == ShiftOp.PAIR))),
         ]
         return m
 
-    def _field(self, m: Module) -> tuple[Value, Value]:
-        """The low word, with all above the field replaced by the fill bit; and that bit."""
-        op, width = self.function.op, self.b[: self._width_bits]
-        extract, mask = op == ShiftOp.EXTRACT, op == ShiftOp.MASK
-        end = named(m, "field_end", width + Mux(extract, self.c[:5], 0))
-        whole = named(m, "whole_word", ~(extract | mask) | end[5])
-        outside = named(m, "outside", Mux(whole, 0, (_ONES << end[:5])[:32]))
-
-        top = Mux(whole, self.a[31], self.a.shift_left(1).bit_select(end[:5], 1))
-        sign = Mux(op == ShiftOp.PAIR, self.b[31], top & ~(extract & (width == 0)))
-        fill = named(m, "fill", self.function.signed & sign)
-        inside = Mux(mask, _ONES, self.a)
-        return named(m, "field", Mux(fill, inside | outside, inside & ~outside)), fill
-
-    def _arrange(self, m: Module) -> tuple[list[Value], Value]:
-        """The three words, lowest first, and how far right they must move."""
-        op, left = self.function.op, self.function.left
-        low, fill = self._field(m)
+    def _plan(self, m: Module) -> dict[str, Value]:
+        op, left, width = self.function.op, self.function.left, self.b[: self._width_bits]
+        pair, extract, mask = op == ShiftOp.PAIR, op == ShiftOp.EXTRACT, op == ShiftOp.MASK
+        bits = Mux(op == ShiftOp.ALIGN_BYTES, self.c[:2].shift_left(3), self.c[:5])
+        bits = named(m, "bits", Cat(bits, pair & self.c[5]))
         paired = one_of(op, ShiftOp.PAIR, ShiftOp.ALIGN_BITS, ShiftOp.ALIGN_BYTES)
-        bits = named(
-            m, "bits", Mux(op == ShiftOp.ALIGN_BYTES, self.c[:2].shift_left(3), self.c[:5])
-        )
-        whole_word = named(m, "by_a_word", (op == ShiftOp.PAIR) & self.c[5])
+        rest = named(m, "rest", (Mux(paired | left, 64, 32) - bits)[:7])
+        end = named(m, "field_end", (width + self.c[:5])[:6])
+        is_field = named(m, "is_field", extract & ~end[5])
 
-        down = named(m, "down_one", ~left & whole_word)
-        up_one = named(m, "up_one", left & (whole_word ^ bits.any()))
-        up_two = named(m, "up_two", left & whole_word & bits.any())
-        level = named(m, "level", ~(down | up_one | up_two))
-        whole = named(m, "whole_pair", level & paired)
-        words: list[Value] = [
-            named(m, "bottom", Mux(level, low, Mux(down, self.b, 0))),
-            one_of_four(m, "middle", (0, low, self.b, _ONES), (up_one, whole, fill & ~whole)),
-            one_of_four(m, "top", (0, self.a, self.b, _ONES), (up_two, up_one, fill)),
-        ]
-        return words, Mux(left, (-bits)[:5], bits)
+        top = Mux(is_field, self.a.shift_left(1).bit_select(end[:5], 1), self.a[31])
+        sign = Mux(pair, self.b[31], top & ~(extract & (width == 0)))
+        return {
+            "distance": Mux(left, rest[:6], bits),
+            "edge": Mux(mask, end, Mux(left, bits, Mux(is_field, width, rest))),
+            "fills_below": left & ~mask,
+            "fill": self.function.signed & sign,
+        }

@@ -5,6 +5,7 @@
 It also counts the warps that end, since that can open a barrier, and knows when a block is over.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from amaranth.hdl import Array, Cat, Module, Mux, Signal
@@ -121,6 +122,8 @@ class Barriers(Unit):
 
         event, block = datapath(arrivals.payload.shape(), "event"), datapath(layouts.block, "block")
         is_arrival, unchecked = Signal(), Signal(BARRIERS)
+        # Worked out before the barrier's row comes, which leaves no time.
+        known = datapath(data.StructLayout({"expected": _WARPS, "in_use": 1}), "known")
         ending, ending_slot = stage(layouts.slot, "ending")
         first_ended, first_unchecked = lowest_index(m, self.ended), lowest_index(m, unchecked)
         m.d.sync += [ending.eq(self.ended.any() & ~self.counted.valid), self.vacated.eq(0)]
@@ -149,6 +152,14 @@ class Barriers(Unit):
                         read.addr.eq(Cat(arrivals.payload.id, find.data)),
                     ]
                     m.d.sync += [block.eq(find.data), is_arrival.eq(1), event.eq(arrivals.payload)]
+                    its_tally: Any
+                    count, its_tally = arrivals.payload.expected, Signal(tally)
+                    m.d.comb += its_tally.eq(tallies[find.data])
+                    m.d.sync += assign(
+                        known,
+                        expected=Mux(count == 0, self._alive(its_tally), count),
+                        in_use=its_tally.in_use.bit_select(arrivals.payload.id, 1),
+                    )
                     m.next = "Update"
             with m.State("End"):
                 with m.If(mine.ended + 1 == self.block_warps):
@@ -162,6 +173,7 @@ class Barriers(Unit):
                 m.d.comb += read.addr.eq(Cat(first_unchecked, block))
                 m.d.sync += [
                     event.id.eq(first_unchecked),
+                    *assign(known, expected=self._alive(mine), in_use=1),
                     unchecked.eq(unchecked & (unchecked - 1)),
                 ]
                 with m.If(unchecked.any()):
@@ -171,17 +183,23 @@ class Barriers(Unit):
             with m.State("Update"):
                 m.d.comb += read.addr.eq(write.addr)
                 with m.If(openings.ready):
-                    self._update(m, event, is_arrival, mine, tallies[block], read, write, openings)
+                    self._update(
+                        m, event, is_arrival, known, mine, tallies[block], read, write, openings
+                    )
                     with m.If(is_arrival):
                         m.next = "Take"
                     with m.Else():
                         m.next = "Check"
+
+    def _alive(self, tally: Any) -> Any:
+        return self.block_warps - tally.ended
 
     def _update(
         self,
         m: Module,
         event: Any,
         is_arrival: Any,
+        known: Any,
         mine: Any,
         tally: Any,
         read: Any,
@@ -196,14 +214,19 @@ class Barriers(Unit):
         whole = event.expected == 0
         # For the whole block a warp counts once, and only until it ends.
         has_passed = whole & old.passed.bit_select(event.slot, 1)
-        expected = Mux(whole, self.block_warps - mine.ended, event.expected)
-        lacking = named(m, "lacking", expected - old.arrived)
-        opens = named(m, "opens", lacking <= is_arrival - has_passed)
+
+        def by_step(outcome: Callable[[int], Any]) -> Any:
+            """The RAM answers late, so each change of the count is worked out, and one chosen."""
+            return Mux(
+                is_arrival == has_passed, outcome(0), Mux(is_arrival, outcome(1), outcome(-1))
+            )
+
+        opens = named(m, "opens", by_step(lambda step: old.arrived >= known.expected - step))
         m.d.comb += [
-            old.eq(Mux((mine.in_use & bit).any(), read.data, 0)),
+            old.eq(Mux(known.in_use, read.data, 0)),
             new.waiting.eq(old.waiting | Mux(event.waits, own, 0)),
             new.passed.eq(old.passed | Mux(event.waits, 0, own)),
-            new.arrived.eq(old.arrived + is_arrival - has_passed),
+            new.arrived.eq(by_step(lambda step: old.arrived + step)),
             *assign(new, votes=old.votes + event.votes, dissent=old.dissent | event.dissent),
             *copy(openings.payload, new),
         ]

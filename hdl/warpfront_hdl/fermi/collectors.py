@@ -32,6 +32,7 @@ class Collector(wiring.Component):
     register: Signal
     granted: Signal
     fills: Any
+    taps: Any
     collected: Any
     taken: Signal
 
@@ -50,6 +51,7 @@ class Collector(wiring.Component):
                 "register": Out(layouts.row),
                 "granted": In(1),
                 "fills": Out(layouts.fills),
+                "taps": Out(layouts.taps),
                 "collected": Out(layouts.collected),
                 "taken": In(1),  # a beat
             }
@@ -79,6 +81,9 @@ class Collector(wiring.Component):
             fill_beat = Signal(layouts.beat, name=f"fill_beat{k}")
             bank = layouts.bank_of(base + sources.registers[k], fill_beat)
             m.d.comb += assign(fill, valid=filling[k], beat=fill_beat, bank=bank)
+            for n, tap in enumerate(self.taps):
+                with m.If(filling[k] & (fill_beat == n)):
+                    m.d.comb += [tap.operand[k].eq(1), tap.group.eq(bank[len(fill_beat) :])]
             with m.If(self.busy):
                 with m.If(reading[k]):
                     m.d.sync += filling[k].eq(1)
@@ -117,6 +122,7 @@ class Collectors(wiring.Component):
     reading: Signal
     reads: Any
     fills: Any
+    taps: Any
     collected: Any
     taken: Signal
 
@@ -135,6 +141,7 @@ class Collectors(wiring.Component):
                 "reading": Out(layouts.warps),
                 "reads": Out(layouts.bank_reads),
                 "fills": Out(data.ArrayLayout(layouts.fills, count)),
+                "taps": Out(data.ArrayLayout(layouts.taps, count)),
                 "collected": Out(data.ArrayLayout(layouts.collected, count)),
                 "taken": In(count),
             }
@@ -154,6 +161,7 @@ class Collectors(wiring.Component):
                 collector.reserve.eq(self.reserve & (self.reserved == n)),
                 collector.taken.eq(self.taken[n]),
                 self.fills[n].eq(collector.fills),
+                self.taps[n].eq(collector.taps),
                 self.collected[n].eq(collector.collected),
             ]
             reading |= collector.asks << collector.index

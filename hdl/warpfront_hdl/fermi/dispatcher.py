@@ -10,6 +10,7 @@ from amaranth.hdl import Array, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..bits import choice_of
 from ..pipeline import assign, copy
 from ..queue import Queue
 from .layouts import Layouts
@@ -45,12 +46,8 @@ class Dispatcher(wiring.Component):
         number, transfer, out = order.o.payload, self.transfer, self.o.payload
 
         head: Any = Signal(self.collected.shape().elem_shape)
-        with m.Switch(number):
-            for n in self._collectors[:-1]:
-                with m.Case(n):
-                    m.d.comb += head.eq(self.collected[n])
-            with m.Default():
-                m.d.comb += head.eq(self.collected[self._collectors[-1]])
+        choices = {n: self.collected[n].as_value() for n in self._collectors}
+        m.d.comb += head.eq(choice_of(choices, number))
 
         advance = ~self.o.valid | self.o.ready
         ready = Array(each.ready for each in self.collected)[number]

@@ -25,6 +25,10 @@ _PATH = data.StructLayout(_PATH_FIELDS)
 _CONTEXT = data.StructLayout(
     {"alive": WARP_SIZE, **_PATH_FIELDS, "depth": range(STACK_ENTRIES + 1), "popping": 1}
 )
+# Where an instruction may lead. A branch `nests` if its join is not the one that is already due.
+_WAYS = data.StructLayout(
+    {**dict.fromkeys(("following", "target", "join"), PC_BITS), "nests": 1, "target_in_buffer": 1}
+)
 _DEPTH_BITS = exact_log2(STACK_ENTRIES)
 
 
@@ -49,8 +53,8 @@ class FlowControl(wiring.Component):
         super().__init__(
             {
                 "chosen": In(layouts.chosen),  # at most every second clock
+                "word": In(64),  # a clock later
                 # Two clocks later.
-                "word": In(64),
                 "flow": In(Flow),
                 "guard": In(WARP_SIZE),
                 "busy": Out(1),
@@ -75,6 +79,7 @@ class FlowControl(wiring.Component):
 
         reading, read_index = stage(layouts.index, "reading")
         now, index = datapath(_CONTEXT, "now"), datapath(layouts.index, "index")
+        ways = datapath(_WAYS, "ways")
         m.d.comb += [
             read.en.eq(self.chosen.valid),
             read.addr.eq(self.chosen.index),
@@ -90,8 +95,9 @@ class FlowControl(wiring.Component):
             m.d.sync += read_index.eq(self.chosen.index)
         with m.If(reading):
             m.d.sync += [now.eq(read.data), index.eq(read_index)]
+            self._look_ahead(m, read.data, ways)
 
-        after, in_buffer = self._move(m, now, index, top.data, stacks.write_port())
+        after, in_buffer = self._move(m, now, index, ways, top.data, stacks.write_port())
 
         write, advanced = contexts.write_port(), self.advanced
         popping = (after.active == 0) | after.has_join & (after.pc == after.join)
@@ -111,7 +117,23 @@ class FlowControl(wiring.Component):
                 m.d.comb += advanced.step.eq(Step.FETCH)
         return m
 
-    def _move(self, m: Module, now: Any, index: Any, top: Any, push: Any) -> tuple[Any, Any]:
+    def _look_ahead(self, m: Module, context: Any, ways: Any) -> None:
+        """The guard comes late in the next clock, so all sums of the PC are made in this one."""
+        block, pc, offset = self._layouts.word_bits, context.pc, field(self.word, "join")
+        target = named(m, "target", (pc + field(self.word, "target"))[:PC_BITS])
+        join = named(m, "join", (pc + offset)[:PC_BITS])
+        m.d.sync += assign(
+            ways,
+            following=pc + 1,
+            target=target,
+            join=join,
+            nests=offset.any() & ~(context.has_join & (join == context.join)),
+            target_in_buffer=target[block:] == pc[block:],
+        )
+
+    def _move(
+        self, m: Module, now: Any, index: Any, ways: Any, top: Any, push: Any
+    ) -> tuple[Any, Any]:
         """The next context, and whether its PC lies in the block that the warp has fetched."""
         after, in_buffer = datapath(_CONTEXT, "after"), datapath(1, "in_buffer")
         # A divergent branch pushes the path beyond its join, then the one not taken.
@@ -131,18 +153,16 @@ class FlowControl(wiring.Component):
         with m.If(pushes[0]):
             m.d.sync += at.eq(at + 1)
 
-        word, flow, exec, block = self.word, self.flow, self.exec, self._layouts.word_bits
-        following = named(m, "following", (now.pc + 1)[:PC_BITS])
-        target = named(m, "target", (now.pc + field(word, "target"))[:PC_BITS])
-        join = named(m, "join", (now.pc + field(word, "join"))[:PC_BITS])
-        nests = named(m, "nests", field(word, "join").any() & ~(now.has_join & (join == now.join)))
+        flow, exec, block = self.flow, self.exec, self._layouts.word_bits
+        following, target, join, nests = ways.following, ways.target, ways.join, ways.nests
+        is_full = Mux(nests, now.depth >= STACK_ENTRIES - 1, now.depth >= STACK_ENTRIES)
         rest = named(m, "rest", now.active & ~self.guard)
         jumps = named(m, "jumps", (flow == Flow.BRANCH) & exec.any())
 
         with m.If(self.busy & ~now.popping):
             with m.If((flow == Flow.ILLEGAL) | (flow == Flow.TRAP) & exec.any()):
                 m.d.comb += self.fault.eq(FaultKind.ILLEGAL_INSTRUCTION)
-            with m.Elif(jumps & rest.any() & (now.depth + nests >= STACK_ENTRIES)):
+            with m.Elif(jumps & rest.any() & is_full):
                 m.d.comb += self.fault.eq(FaultKind.STACK_OVERFLOW)
             with m.Else():
                 m.d.comb += self.executes.eq(1)
@@ -158,14 +178,14 @@ class FlowControl(wiring.Component):
                 m.d.sync += assign(after, active=rest, alive=now.alive & ~exec)
             with m.Elif(jumps):
                 m.d.sync += assign(after, pc=target, active=exec)
-                m.d.sync += in_buffer.eq(target[block:] == now.pc[block:])
+                m.d.sync += in_buffer.eq(ways.target_in_buffer)
                 with m.If(rest.any()):
                     inner = {"join": Mux(nests, join, now.join), "has_join": nests | now.has_join}
                     m.d.sync += [
                         pushes.eq(Cat(nests, 1)),
                         at.eq(now.depth),
                         pusher.eq(index),
-                        *assign(after, **inner, depth=now.depth + nests + 1),
+                        *assign(after, **inner, depth=Mux(nests, now.depth + 2, now.depth + 1)),
                     ]
             with m.If(flow == Flow.BRANCH):
                 m.d.sync += [*copy(paths[0], now), paths[0].pc.eq(join)]

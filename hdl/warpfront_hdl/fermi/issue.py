@@ -91,7 +91,7 @@ class Issue(wiring.Component):
         m.d.comb += [
             flow.chosen.eq(self.chosen),
             flow.started.eq(self.started),
-            flow.word.eq(held.word),
+            flow.word.eq(record.word),
             flow.flow.eq(held.flow),
             flow.guard.eq(guard),
             *assign(instruction, word=held.word, pc=pc, predicates=Cat(q, r), carry=carry),

@@ -147,6 +147,9 @@ class Layouts(Ports):
         # `source` is the cores, the shared bus or the upper half of a pair on it.
         self.bank_writes = data.ArrayLayout(_event(row=bank_row, source=2), config.register_banks)
         self.fills = data.ArrayLayout(_event(beat=self.beat, bank=bank), width)
+        # The same by beat, if each has banks of its own: the group, and a bit for each operand.
+        tap = data.StructLayout({"group": range(self.groups), "operand": width})
+        self.taps = data.ArrayLayout(tap, self.span)
         self.transfer = _event(
             constant=64, collector=range(2 * config.collectors), reads=width, constants=3
         )

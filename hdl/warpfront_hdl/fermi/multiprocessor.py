@@ -170,6 +170,7 @@ class Multiprocessor(wiring.Component):
             m.d.comb += [
                 lanes.port(f"reads{s}").eq(pool.reads),
                 lanes.port(f"fills{s}").eq(pool.fills),
+                lanes.port(f"taps{s}").eq(pool.taps),
                 lanes.port(f"beats{s}").eq(Cat(*(each.beat for each in pool.collected))),
             ]
 

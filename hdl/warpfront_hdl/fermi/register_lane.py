@@ -11,6 +11,8 @@ from amaranth.hdl import Array, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..arith.words import named
+from ..bits import choice_of
 from ..pipeline import datapath, table
 from .layouts import OPERANDS, Layouts, Target
 
@@ -42,6 +44,7 @@ def lane_controls(layouts: Layouts) -> dict[str, Any]:
     partition = {
         "reads": layouts.bank_reads,
         "fills": data.ArrayLayout(layouts.fills, count),
+        "taps": data.ArrayLayout(layouts.taps, count),
         "beats": data.ArrayLayout(layouts.beat, count),  # that each collector gives out
         "loads": 2,  # take a result from the cores, and one from a shared unit
         "source": range(len(layouts.shared_targets)),
@@ -73,12 +76,9 @@ class RegisterLane(wiring.Component):
             for k, name in enumerate(outlet.operands):
                 transfer, operand = self._port(f"{outlet.name}_transfer"), datapath(32, name + "_q")
                 m.d.comb += self._port(name).eq(operand)
-                with m.If(transfer.valid & transfer.reads[k]), m.Switch(transfer.collector):
-                    for n in outlet.collectors[:-1]:
-                        with m.Case(n):
-                            m.d.sync += operand.eq(collected[n][k])
-                    with m.Default():
-                        m.d.sync += operand.eq(collected[outlet.collectors[-1]][k])
+                with m.If(transfer.valid & transfer.reads[k]):
+                    choices = {n: collected[n][k] for n in outlet.collectors}
+                    m.d.sync += operand.eq(choice_of(choices, transfer.collector))
                 with m.Elif(transfer.valid):
                     takes_constant = k % 3 != 0 and (k < 3 or outlet.target is Target.FP64)
                     constant = transfer.constant.word_select(k // 3, 32)
@@ -122,15 +122,36 @@ class RegisterLane(wiring.Component):
         layouts = self._layouts
         collected: list[list[Signal]] = []
         for n, fills in enumerate(self._port(f"fills{s}")):
-            collected.append([])
-            for k in range(layouts.operands_of(n)):
-                buffer = table(m, f"collector{s}_{n}_{k}", 32, layouts.beats)
-                write, read = buffer.write_port(), buffer.read_port(domain="comb")
-                m.d.comb += [
-                    write.en.eq(fills[k].valid),
-                    write.addr.eq(fills[k].beat),
-                    write.data.eq(banks[fills[k].bank]),
-                    read.addr.eq(self._port(f"beats{s}")[n]),
-                ]
-                collected[-1].append(read.data)
+            names = [f"collector{s}_{n}_{k}" for k in range(layouts.operands_of(n))]
+            given = self._port(f"beats{s}")[n]
+            if layouts.beats > layouts.span:
+                pairs = zip(names, fills, strict=False)
+                collected.append([self._in_ram(m, *pair, banks, given) for pair in pairs])
+            else:
+                taps = self._port(f"taps{s}")[n]
+                collected.append(self._in_registers(m, names, taps, banks, given))
         return collected
+
+    def _in_ram(self, m: Module, name: str, fill: Any, banks: Any, given: Any) -> Any:
+        buffer = table(m, name, 32, self._layouts.beats)
+        write, read = buffer.write_port(), buffer.read_port(domain="comb")
+        m.d.comb += [
+            write.en.eq(fill.valid),
+            write.addr.eq(fill.beat),
+            write.data.eq(banks[fill.bank]),
+            read.addr.eq(given),
+        ]
+        return read.data
+
+    def _in_registers(
+        self, m: Module, names: list[str], taps: Any, banks: Any, given: Any
+    ) -> list[Any]:
+        """A collector's reads start in different clocks, so they share a way in for each beat."""
+        beats = self._layouts.beats
+        buffers = [[datapath(32, f"{name}_{beat}") for beat in range(beats)] for name in names]
+        for beat, tap in enumerate(taps):
+            arriving = named(m, "arriving", Array(list(banks)[beat::beats])[tap.group])
+            for buffer, is_filled in zip(buffers, tap.operand, strict=False):
+                with m.If(is_filled):
+                    m.d.sync += buffer[beat].eq(arriving)
+        return [named(m, "given", Array(buffer)[given]) for buffer in buffers]

@@ -26,6 +26,7 @@ def count_events(m: Module, issues: list[Issue]) -> dict[str, Any]:
         m.d.sync += kinds.eq(0)
         with m.If(issue.flow.executes):
             m.d.sync += kinds.eq(Cat(~memory, memory & ~control, control))
+        with m.If(issue.flow.busy):
             m.d.sync += lanes.eq(instruction.tag.exec)
         counts.append(
             {

@@ -17,7 +17,7 @@ from amaranth.lib.wiring import In, Out
 from ..ages import age_matrix, fair_spell, first_of, move_to_back, preferring
 from ..arith.words import named, one_of
 from ..bits import one_hot_index
-from ..pipeline import assign, copy
+from ..pipeline import assign
 from .layouts import Layouts, Target
 from .warp import TARGET_BITS
 
@@ -90,11 +90,13 @@ class Scheduler(wiring.Component):
         leader = self.leader
         collides = (first.target == leader.target) & ~one_of(leader.target, *_PRIVATE)
         fp64 = (first.target == Target.FP64) | (leader.target == Target.FP64)
+        fp64 &= layouts.config.fp64
+        m.d.comb += self.pick.target.eq(first.target)
 
         with m.FSM():
             with m.State("Pick"):
                 with m.If(first.valid):
-                    m.d.comb += copy(self.pick, first)
+                    m.d.comb += self.pick.valid.eq(1)
                     with m.If(~leader.valid | ~(collides | fp64)):
                         m.d.sync += choice.eq(first)
                     with m.Elif(~fp64):

@@ -54,7 +54,7 @@ class WriteBack(wiring.Component):
             }
         )
 
-    def _bank(self, offer: Any, dword: Any) -> Any:
+    def _bank(self, offer: Any, dword: int) -> Any:
         return self._layouts.bank_of(offer.tag.register + dword, offer.beat)
 
     def elaborate(self, platform: object) -> Module:
@@ -65,13 +65,16 @@ class WriteBack(wiring.Component):
         core_flags = named(m, "core_flags", core.valid & _has_flags(core))
 
         for n, offer in reversed(list(enumerate(self.shared))):
-            collides = (self._bank(offer, offer.dword) == core_bank) | offer.wide & (
+            # Added before the arbitration, which leaves no time for it.
+            register = named(m, "register", offer.tag.register + offer.dword)
+            collides = (self._layouts.bank_of(register, offer.beat) == core_bank) | offer.wide & (
                 self._bank(offer, 1) == core_bank
             )
             blocked = core_writes & offer.tag.writes_register & collides
             blocked |= core_flags & _has_flags(offer)
             with m.If(offer.valid & (offer.tag.slot[0] == self._scheduler) & ~blocked):
                 m.d.comb += [self.accepted.eq(1 << n), self.source.eq(n), winner.eq(offer)]
+                m.d.comb += winner.tag.register.eq(register)
         m.d.comb += self.loads.eq(Cat(core_writes, winner.valid))
 
         m.d.sync += [each.valid.eq(0) for each in (*self.writes, self.flag_write)]
@@ -84,7 +87,7 @@ class WriteBack(wiring.Component):
                 m.d.sync += [enable.eq(offer.lanes), *assign(self.done[bus], index=tag.slot[1:])]
                 m.d.sync += self.done[bus].entry.eq(tag.entry)
                 with m.If(tag.writes_register):
-                    self._write(m, offer, offer.dword if bus else 0, source=bus)
+                    self._write(m, offer, 0, source=bus)
                     if bus and self._layouts.config.fp64:
                         with m.If(offer.wide):
                             self._write(m, offer, 1, source=2)
@@ -95,7 +98,7 @@ class WriteBack(wiring.Component):
                     )
         return m
 
-    def _write(self, m: Module, offer: Any, dword: Any, *, source: int) -> None:
+    def _write(self, m: Module, offer: Any, dword: int, *, source: int) -> None:
         row = self._layouts.bank_row_of(offer.tag.register + dword, offer.beat)
         with m.Switch(self._bank(offer, dword)):
             for n, write in enumerate(self.writes):

@@ -1,8 +1,9 @@
 """The GCN Compute Unit with its first-level caches: the wiring between its units."""
 
+from types import SimpleNamespace
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -23,12 +24,24 @@ from .scalar_loads import ScalarLoads, cache_tag
 from .scalar_registers import ScalarRegisters
 from .scalar_unit import ScalarUnit
 from .scheduler import MASKS, Scheduler
+from .seat import Seat
 from .shared_caches import ASKS, OWN_LINES, SHARED_CACHES, answers_layout, ask_for_lines
 from .timing import FEEDBACK
 from .trace_port import TracePort
 from .vector_unit import VectorUnit
-from .wave import Wave, news
+from .wave import COMMANDS, REPORTS, news
 from .wave_launcher import WaveLauncher
+
+
+def _by_slot(seats: Any, layouts: Layouts) -> SimpleNamespace:
+    """The seats' ports, with an element for each wave slot in all but the news."""
+
+    def flat(port: Any) -> Any:
+        element = port.shape().elem_shape.elem_shape
+        return data.ArrayLayout(element, layouts.config.waves)(Value.cast(port))
+
+    arrays = {name: flat(seats.port(name)) for name in (*COMMANDS, *REPORTS)}
+    return SimpleNamespace(**arrays, **{name: seats.port(name) for name in news(layouts)})
 
 
 class ComputeUnit(wiring.Component):
@@ -58,7 +71,10 @@ class ComputeUnit(wiring.Component):
                 config.instruction_cache_bytes, config.fetch_bytes, layouts.slot
             ),
         }
-        self._waves: Any = Replicated(lambda: Wave(layouts), config.waves, shared=news(layouts))
+        self._seats: Any = Replicated(
+            lambda: Seat(layouts), config.waves_per_simd, shared=news(layouts)
+        )
+        self._waves: Any = _by_slot(self._seats, layouts)
         self._launcher = WaveLauncher(layouts)
         self._fetch = Fetch(layouts)
         self._scheduler = Scheduler(layouts)
@@ -157,16 +173,14 @@ class ComputeUnit(wiring.Component):
             IssueClass.VECTOR: (self._vector, self._vector.available),
             IssueClass.MEMORY: (self._memory.decoder, self._memory.available),
         }
-        m.d.comb += assign(scheduler.waves, **{name: waves.port(name) for name in MASKS})
+        m.d.comb += assign(scheduler.waves, **{name: getattr(waves, name) for name in MASKS})
         m.d.comb += waves.granted.eq(scheduler.granted)
         for kind, (unit, available) in units.items():
             chosen = scheduler.chosen[kind.value]
-            forward = waves.forward[chosen.slot]
             m.d.comb += [
                 scheduler.available[kind.value].eq(available & ~self._halted),
                 *copy(unit.issue, chosen),
-                *assign(unit.issue, word=waves.word[chosen.slot], pc=waves.pc[chosen.slot]),
-                *assign(unit.issue, forward_mask=forward[0], forward_exec=forward[1]),
+                *copy(unit.issue, self._seats.issuing[self._layouts.index_of(chosen.slot)]),
             ]
 
     def _connect_registers(self, m: Module) -> None:
@@ -230,8 +244,8 @@ class ComputeUnit(wiring.Component):
             "release": control.release,
             "free": control.free,
         }
-        m.d.comb += [waves.port(name).eq(value) for name, value in inputs.items()]
-        m.d.comb += [slot.eq(n) for n, slot in enumerate(waves.slot)]
+        m.d.comb += [getattr(waves, name).eq(value) for name, value in inputs.items()]
+        m.d.comb += [index.eq(n) for n, index in enumerate(self._seats.index)]
         m.d.comb += [control.stopped.eq(waves.stopped), control.ended.eq(waves.ended)]
 
     def _report_faults(self, m: Module) -> None:

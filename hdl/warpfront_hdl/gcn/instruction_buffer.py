@@ -1,12 +1,11 @@
-"""One wave's PC and its ring of four fetched blocks.
+"""The fetched blocks of the waves that share a seat: a ring of four for each.
 
-The two dwords at the PC are in `word` two clocks after `advance`, so a wave can issue at each of
-its turns. One fetch is outstanding at a time; after a redirect its block is dropped on arrival.
+The two dwords at `place` are in `word` two clocks later.
 """
 
 from typing import Any
 
-from amaranth.hdl import Array, Cat, Const, Module, Mux, Signal
+from amaranth.hdl import Array, Cat, Module, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -17,88 +16,52 @@ ROWS = 4
 
 
 class InstructionBuffer(wiring.Component):
-    advance: Signal
-    long: Signal
-    redirect: Signal
-    target: Signal
-    fetch_granted: Signal
-    fetched: Signal
+    write: Signal
+    writer: Signal
+    row: Signal
     block: Any
-    wants_fetch: Signal
-    filled: Signal
-    pc: Signal
+    reader: Signal
+    place: Signal
     word: Signal
-    word_valid: Signal
 
-    def __init__(self, *, block_dwords: int) -> None:
-        self._dwords = block_dwords
+    def __init__(self, *, block_dwords: int, waves: int) -> None:
+        self._dwords, self._waves = block_dwords, waves
         super().__init__(
             {
-                "advance": In(1),
-                "long": In(1),  # by two dwords
-                "redirect": In(1),
-                "target": In(32),
-                "fetch_granted": In(1),
-                "fetched": In(1),
+                "write": In(1),
+                "writer": In(range(waves)),
+                "row": In(range(ROWS)),
                 "block": In(data.ArrayLayout(32, block_dwords)),
-                "wants_fetch": Out(1),
-                "filled": Out(range(ROWS + 1)),  # blocks held, from the PC's on
-                "pc": Out(32),
+                "reader": In(range(waves)),
+                "place": In(range(ROWS * block_dwords)),  # in the reader's ring, in dwords
                 "word": Out(64),
-                "word_valid": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         shift = exact_log2(self._dwords)
-        position = datapath(30, "position")  # the PC in dwords
-        m.d.comb += self.pc.eq(Cat(Const(0, 2), position))
-
-        step = Signal(2)
-        following = Signal(shift + 2)
-        m.d.comb += [
-            step.eq(Mux(self.advance, Mux(self.long, 2, 1), 0)),
-            following.eq(position[: shift + 2] + step),
-        ]
-        remaining = Signal.like(self.filled)
-        m.d.comb += remaining.eq(self.filled - (following[shift] ^ position[shift]))
-
-        fetching, stale, arrives = Signal(), Signal(), Signal()
-        outstanding = fetching & ~self.fetched | self.fetch_granted
-        m.d.comb += [
-            arrives.eq(self.fetched & ~stale),
-            self.wants_fetch.eq(~fetching & (self.filled != ROWS)),
-        ]
-        m.d.sync += fetching.eq(outstanding)
-        with m.If(self.redirect):
-            m.d.sync += [position.eq(self.target[2:]), self.filled.eq(0), stale.eq(outstanding)]
-        with m.Else():
-            m.d.sync += [
-                position.eq(position + step),
-                self.filled.eq(remaining + arrives),
-                stale.eq(stale & ~self.fetched),
-            ]
-
         dwords = []
         for n in range(self._dwords):
-            bank = table(m, f"bank{n}", 32, ROWS)
+            bank = table(m, f"bank{n}", 32, ROWS * self._waves)
             write, read = bank.write_port(), bank.read_port()
+            # Only bank 0 can hold a second dword that lies in the next block.
+            row = (self.place + (n == 0))[shift : len(self.place)]
             m.d.comb += [
-                write.addr.eq(position[shift:][:2] + self.filled),
+                write.addr.eq(Cat(self.row, self.writer)),
                 write.data.eq(self.block[n]),
-                write.en.eq(arrives),
-                # Only bank 0 can hold a second dword that lies in the next block.
-                read.addr.eq((following + (n == 0))[shift:]),
+                write.en.eq(self.write),
+                read.addr.eq(Cat(row, self.reader)),
             ]
             dwords.append(read.data)
 
-        straddles = following[:shift].all()
-        read_valid = Signal()
-        m.d.sync += [
-            read_valid.eq((remaining > straddles) & ~self.redirect),
-            self.word_valid.eq(read_valid & ~self.redirect & ~self.advance),
-            self.word[:32].eq(Array(dwords)[position[:shift]]),
-            self.word[32:].eq(Array(dwords[1:] + dwords[:1])[position[:shift]]),
-        ]
+        # Of two neighbouring dwords one is even and one odd, which halves the multiplexers.
+        first = datapath(shift, "first")
+        even = Array(dwords[::2])[(first + 1)[1:shift]]
+        odd = Array(dwords[1::2])[first[1:]]
+        m.d.sync += first.eq(self.place)
+        with m.If(first[0]):
+            m.d.sync += self.word.eq(Cat(odd, even))
+        with m.Else():
+            m.d.sync += self.word.eq(Cat(even, odd))
         return m

@@ -28,10 +28,12 @@ def lane_controls(layouts: Layouts) -> dict[str, Any]:
     return {
         "reads": data.ArrayLayout(access, BANKS),
         "read_phase": 2,  # the bank whose output is operand a
+        "meets_result": 1,  # operand a is read from the row to which the ALU's result goes
         "collecting": 1,
         "memory_reading": 1,
         # The clock before the ALU takes its operands.
         "load": 1,
+        # Then too, or with the bypass a clock later, to share its multiplexer.
         "constants": data.ArrayLayout(32, 3),
         "from_register": 3,
         # The clock in which it does.
@@ -53,6 +55,7 @@ def lane_controls(layouts: Layouts) -> dict[str, Any]:
 class Lane(wiring.Component):
     reads: Any
     read_phase: Signal
+    meets_result: Signal
     collecting: Signal
     memory_reading: Signal
     load: Signal
@@ -128,16 +131,15 @@ class Lane(wiring.Component):
         return m
 
     def _banks(self, m: Module) -> list[Any]:
-        config, bypass = self._layouts.config, self._layouts.timing.bypass
+        config = self._layouts.config
         high = named(m, "any_high", Mux(self.high_is_special, self.special_high, self.high))
         values = Array([self.result, self.special, self.memory, high])
         enables = Array(getattr(self, f"write_{writer}") for writer in WRITERS)
         outputs = []
         for n in range(BANKS):
-            bank = table(m, f"vgprs{n}", 32, config.vgprs * config.beats // BANKS)
-            write = bank.write_port()
-            # Beside the bypass, the next instruction but one reads just as a result is written.
-            read = bank.read_port(transparent_for=[write] if bypass else [])
+            rows = config.vgprs * config.beats // BANKS
+            bank = table(m, f"vgprs{n}", 32, rows, attrs={"no_rw_check": "1"})
+            write, read = bank.write_port(), bank.read_port()
             writer = named(m, "writer", (self.write_phase - n)[:2])
             m.d.comb += [
                 read.addr.eq(self.reads[n].row),
@@ -151,8 +153,17 @@ class Lane(wiring.Component):
 
     def _collect(self, m: Module, banks: list[Any]) -> list[Any]:
         """Lines up operands that leave the banks in consecutive clocks."""
+        a: Any
         a, b, c, stored = (Array(banks)[(self.read_phase - n)[:2]] for n in range(BANKS))
         a_early, a_late, b_late = (datapath(32, name) for name in ("a_early", "a_late", "b_late"))
+        has_bypass = self._layouts.timing.bypass
+        if has_bypass:
+            # The next instruction but one reads just as a result is written.
+            caught, is_caught = datapath(32, "caught"), Signal()
+            m.d.sync += is_caught.eq(self.meets_result & self.write_result)
+            with m.If(self.meets_result):
+                m.d.sync += caught.eq(self.result)
+            a = Mux(is_caught, caught, a)
         with m.If(self.collecting):
             m.d.sync += [a_early.eq(a), a_late.eq(a_early), b_late.eq(b)]
         with m.If(self.memory_reading):
@@ -161,11 +172,14 @@ class Lane(wiring.Component):
         operands = []
         for n, collected in enumerate((a_late, b_late, c)):
             value = datapath(32, f"operand{n}")
+            either = Mux(
+                self.from_register[n], value if has_bypass else collected, self.constants[n]
+            )
             with m.If(self.load):
-                m.d.sync += value.eq(Mux(self.from_register[n], collected, self.constants[n]))
-            if self._layouts.timing.bypass:
+                m.d.sync += value.eq(collected if has_bypass else either)
+            if has_bypass:
                 value = named(
-                    m, "fresh", Mux(self.bypass[n] & self.write_result, self.result, value)
+                    m, "fresh", Mux(self.bypass[n] & self.write_result, self.result, either)
                 )
             if n == 0:
                 half_sign = value[15] & ~self.absolute[n] ^ self.negate[n]

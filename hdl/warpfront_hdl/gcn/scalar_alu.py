@@ -99,8 +99,11 @@ class ScalarAlu(wiring.Component):
             ):
                 with m.Case(kind):
                     m.d.comb += width.eq(value)
-        ones = named(m, "ones", Mux(width[6], 2**64 - 1, ~(Const(2**64 - 1) << width[:6])[:64]))
-        shifted = named(m, "shifted", (Mux(f.width == Width.FROM_A, ones, a) << amount)[:64])
+        ones = named(m, "ones", ~_ones_from(width))
+        shifted = named(m, "shifted", (a << amount)[:64])
+        # Shifting `ones` would give the same, in twice the time.
+        field_end = named(m, "field_end", amount + position(a))
+        field = _ones_from(amount) & ~_ones_from(field_end)
 
         total, holds = self._add(m)
         mirrored = named(m, "mirrored", Cat(Mux(f.wide, a[32:], a[:32])[::-1], a[:32][::-1]))
@@ -113,7 +116,7 @@ class ScalarAlu(wiring.Component):
             Operation.DISTANCE: Mux(total[31], (b - a)[:32], total),
             Operation.COMPARE: Mux(holds, a[:32], b[:32]),
             Operation.SELECT: Mux(self.scc, a, b),
-            Operation.SHIFT_LEFT: shifted,
+            Operation.SHIFT_LEFT: Mux(f.width == Width.FROM_A, field, shifted),
             Operation.EXTRACT: self._extract(m, flipped, amount, ones),
             Operation.MULTIPLY: _low_product(m, a, b),
             Operation.COUNT: population(m, searched),
@@ -161,6 +164,10 @@ class ScalarAlu(wiring.Component):
         end = named(m, "end", amount + width)
         top = Mux(end[6:].any(), self.a[63], Cat(Const(0), self.a).bit_select(end[:6], 1))
         return lowered & ones | Mux(signed & width.any() & top, ~ones, 0)
+
+
+def _ones_from(place: Value) -> Any:
+    return Mux(place[6:].any(), 0, (Const(2**64 - 1) << place[:6])[:64])
 
 
 def _low_product(m: Module, a: Any, b: Any) -> Any:

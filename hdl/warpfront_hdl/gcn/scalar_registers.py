@@ -65,9 +65,10 @@ class ScalarRegisters(wiring.Component):
         rows = [self._row(m, read) for read in self.reads]
         pairs: list[list[Value]] = [[] for _ in self.reads]
         contexts: list[list[Value]] = [[] for _ in self.context_reads]
-        # Whether each half of VCC and of EXEC is zero, as masks over the waves.
-        zero = {
-            code: [Signal(config.waves, name=f"zero{code + half}") for half in range(2)]
+        # Whether each half of VCC and of EXEC is zero, as a mask over each SIMD's waves.
+        masks = data.ArrayLayout(config.waves_per_simd, config.simds)
+        zero: dict[int, list[Any]] = {
+            code: [Signal(masks, name=f"zero{code + half}") for half in range(2)]
             for code in (formats.VCC, formats.EXEC)
         }
 
@@ -115,7 +116,7 @@ class ScalarRegisters(wiring.Component):
                 for half, flags in enumerate(zero[code]):
                     with m.If(enable[half]):
                         is_zero = bits.word_select(half, 32) == 0
-                        m.d.sync += flags.bit_select(write.slot, 1).eq(is_zero)
+                        m.d.sync += flags[simd].bit_select(index, 1).eq(is_zero)
 
         requests, outputs = [*self.reads, *self.context_reads], [*self.pairs, *self.contexts]
         for read, found, output in zip(requests, pairs + contexts, outputs, strict=True):
@@ -124,10 +125,9 @@ class ScalarRegisters(wiring.Component):
             m.d.comb += Value.cast(output).eq(Array(found)[simd_read])
 
         conditions = self.conditions
-        m.d.comb += [
-            conditions.vccz.eq(zero[formats.VCC][0] & zero[formats.VCC][1]),
-            conditions.execz.eq(zero[formats.EXEC][0] & zero[formats.EXEC][1]),
-        ]
+        for name, code in (("vccz", formats.VCC), ("execz", formats.EXEC)):
+            by_simd = [named(m, name, low & high) for low, high in zip(*zero[code], strict=True)]
+            m.d.comb += conditions[name].eq(Cat(*zip(*by_simd, strict=True)))
         with m.If(self.started.valid):
             m.d.sync += conditions.scc.bit_select(self.started.slot, 1).eq(0)
         with m.If(self.scc_write.valid):

@@ -19,6 +19,13 @@ from .layouts import IssueClass, Layouts
 MASKS = ("ready", "unit_low", "unit_high", "priority_low", "priority_high")
 
 
+def _most_urgent(m: Module, asking: Any, high: Any, low: Any) -> Any:
+    """Those of the highest priority. Both of its bits are judged at once, for the clock's sake."""
+    has_high = named(m, "has_high", (asking & high).any())
+    has_low = named(m, "has_low", Mux(has_high, (asking & high & low).any(), (asking & low).any()))
+    return Mux(has_high, asking & high, asking) & Mux(has_low, low, asking)
+
+
 class Scheduler(wiring.Component):
     turn: Signal
     available: Signal
@@ -57,18 +64,18 @@ class Scheduler(wiring.Component):
         rows = [named(m, "elders", Array(row[n] for row in elders)[simd]) for n in range(count)]
 
         demoted, favourites = self._order(m)
-        planes = [priority_high, priority_low]
         if favourites is not None:
-            planes.append(named(m, "favourites", (favourites >> simd)[::simds]))
+            favourites = named(m, "favourites", (favourites >> simd)[::simds])
 
-        grants = []
+        grants, serves = [], []
         for unit in IssueClass:
             code = unit.value
             in_class = (low if code & 1 else ~low) & (high if code & 2 else ~high)
             asking = named(m, "asking", ready & in_class)
             serve = self.available[code] & (self.turn < simds) & asking.any()
-            for plane in planes:
-                asking = named(m, "asking", preferring(asking, plane))
+            asking = named(m, "asking", _most_urgent(m, asking, priority_high, priority_low))
+            if favourites is not None:
+                asking = named(m, "asking", preferring(asking, favourites))
             grant = Signal(count, name=f"grant_{unit.name.lower()}")
             m.d.sync += self.chosen[code].valid.eq(serve)
             with m.If(serve):
@@ -77,10 +84,11 @@ class Scheduler(wiring.Component):
             with m.If(serve):
                 m.d.sync += self.chosen[code].slot.eq(Cat(simd, index))
             grants.append(grant)
+            serves.append(serve)
 
         issuing = named(m, "issuing", grants[0] | grants[1] | grants[2] | grants[3])
         spread = Cat(*(Cat(bit, Const(0, simds - 1)) for bit in issuing))
-        m.d.sync += self.granted.eq(Mux(issuing.any(), spread << simd, 0))
+        m.d.sync += self.granted.eq(Mux(Cat(serves).any(), spread << simd, 0))
 
         for s in range(simds):
             with m.If(demoted.any()):

@@ -216,9 +216,16 @@ class Simd(wiring.Component):
             lanes.collecting.eq(numbers[1].valid | numbers[2].valid),
             lanes.memory_reading.eq(storing.any()),
             lanes.load.eq(numbers[-1].valid),
+        ]
+        sources = [
             lanes.constants.eq(Cat(*(operand.constant for operand in late.operands))),
             lanes.from_register.eq(Cat(*(operand.from_register for operand in late.operands))),
         ]
+        if layouts.timing.bypass:
+            with m.If(numbers[-1].valid):
+                m.d.sync += sources
+        else:
+            m.d.comb += sources
         self._pending += [storing, *(later.valid for later in numbers)]
         return numbers[-1], late, late_bypass
 
@@ -356,6 +363,8 @@ class Simd(wiring.Component):
             lanes.high_is_special.eq(special_high[0]),
             *(lanes.port(f"write_{name}").eq(writes[name][2]) for name in WRITERS),
         ]
+        writing, row, _ = writes["result"]
+        m.d.comb += lanes.meets_result.eq(writing & (lanes.reads[lanes.write_phase].row == row))
         ports = Array(named(m, name, Cat(*writes[name][:2])) for name in WRITERS)
         for bank, port in enumerate(lanes.writes):
             m.d.comb += port.eq(ports[(lanes.write_phase - bank)[:2]])

@@ -83,8 +83,11 @@ class Timing:
         return self._narrow(SPECIAL_OPERANDS + self.config.beats + double_latency(self.double_fma))
 
     def register_turns(self, written: int, read: int) -> int:
-        """Turns to skip between a VGPR's writer and its reader."""
-        return turns_to_skip(written + (not self.bypass) - read)
+        """Turns to skip between a VGPR's writer and its reader.
+
+        With the bypass, operand a also catches a result that is written in the clock of its read.
+        """
+        return turns_to_skip(written + (not (self.bypass and read == FIRST_READ)) - read)
 
     def mask_turns(self, flags: int) -> int:
         """Turns to skip until a mask, whose first beat is ready at `flags`, is in its SGPRs."""

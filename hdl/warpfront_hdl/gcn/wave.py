@@ -1,4 +1,4 @@
-"""One wave slot: its state machine, instruction buffer and scoreboard.
+"""One wave slot: its state machine, PC and scoreboard.
 
 From the turn in which the scheduler finds it READY, a wave learns of the grant at +1, hears what
 the instruction does at +2, judges the next instruction at +3, and can be READY again at +4.
@@ -13,12 +13,21 @@ from amaranth.lib.wiring import In, Out
 from warpfront_spec.gcn.wave_state import WaveState
 
 from ..pipeline import datapath
-from .instruction_buffer import ROWS, InstructionBuffer
+from .instruction_buffer import ROWS
 from .layouts import IssueClass, Layouts
-from .predecode import predecode
+from .predecode import PREDECODED
+from .program_counter import ProgramCounter
 from .scoreboard import Scoreboard
 
 LGKM_SOURCES = 3  # the LDS, scalar loads, and FLAT accesses that turn out to have no LDS lane
+
+# The ports between each wave and the rest of the CU, beside the news.
+COMMANDS = ("granted", "release", "free")
+REPORTS = (
+    *("state", "ready", "stopped", "ended", "empty", "wants_fetch", "filled", "pc"),
+    *("unit_low", "unit_high", "priority_low", "priority_high"),
+)
+_FOR_THE_BUFFER = ("arrives", "free_row", "place")
 
 
 def news(layouts: Layouts) -> dict[str, Any]:
@@ -45,6 +54,9 @@ class Wave(wiring.Component):
     granted: Signal
     release: Signal
     free: Signal
+    judged: Signal
+    next: Any
+    immediate: Signal
     feedback_simd: Signal
     scalar_load_room: Signal
     fetch_granted: Any
@@ -70,17 +82,23 @@ class Wave(wiring.Component):
     wants_fetch: Signal
     filled: Signal
     pc: Signal
-    word: Signal
+    arrives: Signal
+    free_row: Signal
+    place: Signal
     forward: Signal
 
     def __init__(self, layouts: Layouts) -> None:
         self._layouts = layouts
+        self._counter = ProgramCounter(block_dwords=layouts.config.fetch_bytes // 4)
         super().__init__(
             {
                 "slot": In(layouts.slot),
                 "granted": In(1),
                 "release": In(1),  # from the barrier
                 "free": In(1),  # its whole group has ended
+                "judged": In(1),  # `next` and `immediate` are this wave's
+                "next": In(PREDECODED),
+                "immediate": In(16),
                 **{name: In(shape) for name, shape in news(layouts).items()},
                 "state": Out(WaveState),
                 # Single bits, which other units read as masks over all the waves.
@@ -95,7 +113,7 @@ class Wave(wiring.Component):
                 "wants_fetch": Out(1),
                 "filled": Out(range(ROWS + 1)),
                 "pc": Out(32),
-                "word": Out(64),
+                **{name: self._counter.signature.members[name] for name in _FOR_THE_BUFFER},
                 "forward": Out(2),  # the mask operand, and EXEC
             }
         )
@@ -105,30 +123,29 @@ class Wave(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        mine, config = self._mine, self._layouts.config
-        m.submodules.buffer = buffer = InstructionBuffer(block_dwords=config.fetch_bytes // 4)
+        mine, next = self._mine, self.next
+        m.submodules.counter = counter = self._counter
         m.submodules.scoreboard = scoreboard = Scoreboard(self._layouts)
-        next = predecode(m, buffer.word, fp64=config.fp64)
 
         unit, priority = datapath(IssueClass, "unit"), Signal(2)
-        m.d.sync += [
-            unit.eq(next.unit),
-            buffer.long.eq(next.long),
-            self.forward[0].eq(scoreboard.forward_mask),
-            self.forward[1].eq(scoreboard.forward_exec),
-        ]
+        with m.If(self.judged):
+            m.d.sync += [
+                unit.eq(next.unit),
+                counter.long.eq(next.long),
+                self.forward[0].eq(scoreboard.forward_mask),
+                self.forward[1].eq(scoreboard.forward_exec),
+            ]
         with m.If(self.free):
             m.d.sync += priority.eq(0)
         with m.Elif(mine(self.control) & self.control.set_priority):
             m.d.sync += priority.eq(self.control.priority)
 
         m.d.comb += [
-            buffer.advance.eq(self.granted),
-            buffer.redirect.eq(mine(self.branch) | mine(self.jump)),
-            buffer.target.eq(Mux(mine(self.branch), self.branch.target, self.jump.target)),
-            buffer.fetch_granted.eq(mine(self.fetch_granted)),
-            buffer.fetched.eq(mine(self.fetched)),
-            buffer.block.eq(self.fetched.block),
+            counter.advance.eq(self.granted),
+            counter.redirect.eq(mine(self.branch) | mine(self.jump)),
+            counter.target.eq(Mux(mine(self.branch), self.branch.target, self.jump.target)),
+            counter.fetch_granted.eq(mine(self.fetch_granted)),
+            counter.fetched.eq(mine(self.fetched)),
             scoreboard.tick.eq(self._layouts.simd_of(self.slot) == self.feedback_simd),
             scoreboard.vector.eq(self.vector),
             scoreboard.vector.valid.eq(mine(self.vector)),
@@ -140,9 +157,9 @@ class Wave(wiring.Component):
             scoreboard.lgkm_done.eq(sum(mine(event) for event in self.lgkm_done)),
             scoreboard.scalar_load_room.eq(self.scalar_load_room),
             scoreboard.next.eq(next),
-            scoreboard.immediate.eq(buffer.word[:16]),
+            scoreboard.immediate.eq(self.immediate),
         ]
-        self._step(m, buffer, scoreboard)
+        self._step(m, counter, scoreboard)
 
         state: Any = self.state
         has_code = ~(self.empty | self.ended | (state == WaveState.JUMP))
@@ -155,14 +172,14 @@ class Wave(wiring.Component):
             self.unit_high.eq(unit.as_value()[1]),
             self.priority_low.eq(priority[0]),
             self.priority_high.eq(priority[1]),
-            self.wants_fetch.eq(buffer.wants_fetch & has_code),
-            self.filled.eq(buffer.filled),
-            self.pc.eq(buffer.pc),
-            self.word.eq(buffer.word),
+            self.wants_fetch.eq(counter.wants_fetch & has_code),
+            self.filled.eq(counter.filled),
+            self.pc.eq(counter.pc),
+            *(getattr(self, name).eq(getattr(counter, name)) for name in _FOR_THE_BUFFER),
         ]
         return m
 
-    def _step(self, m: Module, buffer: InstructionBuffer, scoreboard: Scoreboard) -> None:
+    def _step(self, m: Module, counter: ProgramCounter, scoreboard: Scoreboard) -> None:
         mine = self._mine
 
         def go(state: WaveState) -> None:
@@ -182,11 +199,11 @@ class Wave(wiring.Component):
                     go(WaveState.ENDED)
                 with m.Elif(mine(self.scalar) & self.scalar.jumps):
                     go(WaveState.JUMP)
-                with m.Elif(self.granted | buffer.redirect | ~buffer.word_valid):
+                with m.Elif(self.granted | counter.redirect | ~counter.word_valid):
                     go(WaveState.FETCH)
-                with m.Elif(scoreboard.counting):
+                with m.Elif(self.judged & scoreboard.counting):
                     go(WaveState.WAIT_COUNT)
-                with m.Elif(scoreboard.interlocked):
+                with m.Elif(self.judged & scoreboard.interlocked):
                     go(WaveState.INTERLOCK)
-                with m.Else():
+                with m.Elif(self.judged):
                     go(WaveState.READY)

@@ -1,7 +1,7 @@
 """The arithmetic of atomics, which shared memory and the L2 both perform. Combinational.
 
 One adder serves all five sums and one comparator all six orderings. Every other result is `old`,
-or nothing, put through a bitwise operation with `data`.
+zero, or a bitwise function of the operands.
 """
 
 from collections.abc import Sequence
@@ -10,6 +10,9 @@ from typing import NamedTuple
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, ValueLike
 
 from .ports import Atomic
+
+# data - old is the inverse of old + ~data, so `old` always enters the adder as it is.
+_SUBTRACTIONS = (Atomic.SUB, Atomic.REVERSE_SUB, Atomic.DEC)
 
 
 class _Operands(NamedTuple):
@@ -53,12 +56,11 @@ def _results(m: Module, op: Value, parts: Sequence[_Operands], *, joined: Value)
     for part in parts:
         old, data, _ = part
         step = Mux(_among(op, Atomic.INC, Atomic.DEC), 0, data)
-        left = Mux(_among(op, Atomic.REVERSE_SUB), ~old, old)
-        addends.append((left, Mux(_among(op, Atomic.SUB, Atomic.DEC), ~step, step)))
+        addends.append((old, Mux(_among(op, *_SUBTRACTIONS), ~step, step)))
         # Flipping both sign bits turns a signed comparison into an unsigned one.
         flip = _among(op, Atomic.SIGNED_MIN, Atomic.SIGNED_MAX) & (~joined | (part is parts[-1]))
         compared.append((Cat(old[:-1], old[-1] ^ flip), Cat(data[:-1], data[-1] ^ flip)))
-    carry = _among(op, Atomic.SUB, Atomic.REVERSE_SUB, Atomic.INC)
+    carry = _among(op, Atomic.SUB, Atomic.INC)
     totals, _ = _carry_chain(m, addends, carry, joined, subtract=False)
     _, borrows = _carry_chain(m, compared, _among(op, Atomic.DEC), joined, subtract=True)
 
@@ -95,37 +97,33 @@ def _carry_chain(
 
 def _choose(m: Module, op: Value, operands: _Operands, total: Value, found: _Findings) -> Value:
     old, data, compare = operands
-    use_sum, use_old, use_data = Signal(), Signal(), Signal()
-
-    def pick(*, data_if: Value) -> None:
-        m.d.comb += [use_data.eq(data_if), use_old.eq(~data_if)]
-
+    use_sum, use_old, clear = Signal(), Signal(), Signal()
     with m.Switch(op):
-        with m.Case(Atomic.SWAP.value):
-            m.d.comb += use_data.eq(1)
         with m.Case(Atomic.COMPARE_SWAP.value):
-            pick(data_if=found.equal)
+            m.d.comb += use_old.eq(~found.equal)
         with m.Case(Atomic.SIGNED_MIN.value, Atomic.UNSIGNED_MIN.value):
-            pick(data_if=~found.less)
+            m.d.comb += use_old.eq(found.less)
         with m.Case(Atomic.SIGNED_MAX.value, Atomic.UNSIGNED_MAX.value):
-            pick(data_if=found.less)
+            m.d.comb += use_old.eq(~found.less)
         with m.Case(Atomic.ADD.value, Atomic.SUB.value, Atomic.REVERSE_SUB.value):
             m.d.comb += use_sum.eq(1)
         with m.Case(Atomic.INC.value):
-            m.d.comb += use_sum.eq(found.less)
+            m.d.comb += [use_sum.eq(1), clear.eq(~found.less)]
         with m.Case(Atomic.DEC.value):
-            m.d.comb += [use_sum.eq(found.less & found.nonzero), use_data.eq(1)]
-        with m.Default():
-            m.d.comb += [use_old.eq(1), use_data.eq(1)]
+            m.d.comb += use_sum.eq(found.less & found.nonzero)
 
-    kept, result = Signal(len(old)), Signal(len(old))
-    m.d.comb += kept.eq(Mux(use_old, old & ~Mux(_among(op, Atomic.MASK_OR), compare, 0), 0))
-    with m.If(use_sum):
-        m.d.comb += result.eq(total)
-    with m.Elif(_among(op, Atomic.AND)):
-        m.d.comb += result.eq(kept & data)
-    with m.Elif(_among(op, Atomic.XOR)):
-        m.d.comb += result.eq(kept ^ data)
-    with m.Else():
-        m.d.comb += result.eq(kept | Mux(use_data, data, 0))
+    bitwise, result = Signal(len(old)), Signal(len(old))
+    with m.Switch(op):
+        for each, value in (
+            (Atomic.AND, old & data),
+            (Atomic.OR, old | data),
+            (Atomic.XOR, old ^ data),
+            (Atomic.MASK_OR, old & ~compare | data),
+        ):
+            with m.Case(each.value):
+                m.d.comb += bitwise.eq(value)
+        with m.Default():
+            m.d.comb += bitwise.eq(data)
+    total = Mux(_among(op, Atomic.REVERSE_SUB), ~total, total)
+    m.d.comb += result.eq(Mux(clear, 0, Mux(use_sum, total, Mux(use_old, old, bitwise))))
     return result

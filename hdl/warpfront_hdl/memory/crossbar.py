@@ -32,11 +32,12 @@ def size_mask(size: ValueLike) -> Value:
 
 
 def lowest_claimants(
-    m: Module, targets: Sequence[Value], claiming: Iterable[Value]
+    m: Module, targets: Sequence[Value], claiming: Iterable[Value], *, highest: Value | None = None
 ) -> tuple[Value, list[Value]]:
     """Lane `n` claims `targets[n]` if `claiming[n]`. The number of lanes is a power of two.
 
-    Returns a mask of the targets claimed, and for each target the lowest lane that claims it.
+    Returns a mask of the targets claimed, and for each target the lowest lane that claims it, or
+    while `highest` the highest.
     """
     count = 1 << len(targets[0])
     arbiter = Module()
@@ -54,8 +55,13 @@ def lowest_claimants(
     while len(runs) > 1:
         halves, runs = zip(runs[::2], runs[1::2], strict=True), []
         for (low, low_bits), (high, high_bits) in halves:
-            bits = [a | b & ~low for a, b in zip(low_bits, high_bits, strict=True)]
-            runs.append((mask(low | high), [*bits, high & ~low]))
+            if highest is None:
+                upper = high & ~low
+                bits = [a | b & ~low for a, b in zip(low_bits, high_bits, strict=True)]
+            else:
+                upper = mask(Mux(highest, high, ~low))
+                bits = [a & ~upper | b & upper for a, b in zip(low_bits, high_bits, strict=True)]
+            runs.append((mask(low | high), [*bits, upper]))
     claimed, bits = runs[0][0], [mask(bit) for bit in runs[0][1]]
     return claimed, [Cat(bit[target] for bit in bits) for target in range(count)]
 

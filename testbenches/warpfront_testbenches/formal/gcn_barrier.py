@@ -67,7 +67,7 @@ def gcn_barrier(h: Harness) -> None:
             *assign(wave.jump, valid=starts[n], slot=n),
             *assign(wave.fetch_granted, valid=fetching, slot=n),
             *assign(wave.fetched, valid=h.past(f"fetched{n}", fetching), slot=n),
-            wave.fetched.block.eq(_word("s_nop").replicate(2)),
+            wave.judged.eq(1),  # and `next` is all zeros, which waits for nothing
         ]
 
     # What the program has done: `due` waves have had their barrier completed, and not yet left it.

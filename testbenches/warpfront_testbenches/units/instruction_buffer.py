@@ -1,10 +1,13 @@
-"""A wave's instruction buffer: the words at its PC, under random steps, jumps and late fetches."""
+"""A wave's PC and instruction buffer: the words at the PC, under random steps and jumps."""
 
 from pathlib import Path
 from random import Random
 from typing import Any
 
+from amaranth.hdl import Module
+
 from warpfront_hdl.gcn.instruction_buffer import InstructionBuffer
+from warpfront_hdl.gcn.program_counter import ProgramCounter
 
 from ._gcn import DWORD
 from ._harness import simulate
@@ -17,7 +20,11 @@ def _code(address: int) -> int:
 
 
 def _check(dwords: int, vcd: Path | None, random: Random) -> None:
-    dut, size = InstructionBuffer(block_dwords=dwords), 4 * dwords
+    m, size, wave = Module(), 4 * dwords, random.randrange(4)
+    m.submodules.counter = dut = ProgramCounter(block_dwords=dwords)
+    m.submodules.buffer = buffer = InstructionBuffer(block_dwords=dwords, waves=4)
+    m.d.comb += [buffer.write.eq(dut.arrives), buffer.row.eq(dut.free_row)]
+    m.d.comb += [buffer.place.eq(dut.place), buffer.writer.eq(wave), buffer.reader.eq(wave)]
 
     async def testbench(ctx: Any) -> None:
         pc = issued = overtaken = 0
@@ -25,13 +32,13 @@ def _check(dwords: int, vcd: Path | None, random: Random) -> None:
         for clock in range(_CLOCKS):
             assert ctx.get(dut.pc) == pc
             if valid := ctx.get(dut.word_valid):
-                assert ctx.get(dut.word) == _code(pc) | _code(pc + 4) << 32, f"at {pc:#x}"
+                assert ctx.get(buffer.word) == _code(pc) | _code(pc + 4) << 32, f"at {pc:#x}"
 
             wants = ctx.get(dut.wants_fetch)
             assert not (wants and fetch), "a second fetch while one is outstanding"
             arrives, granted = fetch is not None and fetch[1] == clock, wants and clock % 3 > 0
             if fetch and arrives:
-                ctx.set(dut.block, [_code(fetch[0] + 4 * n) for n in range(dwords)])
+                ctx.set(buffer.block, [_code(fetch[0] + 4 * n) for n in range(dwords)])
                 fetch = None
             if granted:
                 fetch = (pc // size + ctx.get(dut.filled)) * size, clock + random.randint(1, 5)
@@ -52,7 +59,7 @@ def _check(dwords: int, vcd: Path | None, random: Random) -> None:
             await ctx.tick()
         assert issued > _CLOCKS // 20 and overtaken
 
-    simulate(dut, testbench, vcd=vcd)
+    simulate(m, testbench, vcd=vcd)
 
 
 def run(*, vcd: Path | None = None, seed: int = 0) -> None:

@@ -38,10 +38,15 @@ def _random_group(random: Random, lanes: int, banks: int) -> Group:
 
 
 def _conflict_clocks(group: Group, banks: int, pass_clocks: int) -> int:
-    wanted = [request.address[lane] // 4 for request in group for lane in request.lanes]
-    atomic = group[0].access == Access.ATOMIC
-    passes = Counter(word % banks for word in (wanted if atomic else set(wanted)))
-    return (max(passes.values(), default=1) - 1) * (ATOMIC_PASS_CLOCKS if atomic else pass_clocks)
+    addresses = [request.address[lane] for request in group for lane in request.lanes]
+    atomic, clocks = group[0].access == Access.ATOMIC, 0
+    places = 4 if group[0].access == Access.STORE else 1  # in a word, each a round of its own
+    for place in range(places):
+        wanted = [address // 4 for address in addresses if address % places == place]
+        passes = Counter(word % banks for word in (wanted if atomic else set(wanted)))
+        further = max(passes.values(), default=1) - 1
+        clocks += further * (ATOMIC_PASS_CLOCKS if atomic else pass_clocks)
+    return clocks
 
 
 def _simulate(
@@ -105,11 +110,32 @@ def check_strides(random: Random, *, lanes: int, banks: int, pass_clocks: int = 
     assert clocks == [n + beats + 3 + sum(extra[: n // beats + 1]) for n in range(len(clocks))]
 
 
+def check_narrow_stores(random: Random, *, lanes: int, banks: int) -> None:
+    """Neighbouring bytes or shorts never conflict. Each further place in a word takes a clock."""
+    beats = banks // lanes
+    for size in (Size.BYTE, Size.SHORT):
+        kind, address = (
+            (Access.STORE, size, Atomic.SWAP),
+            range(0, banks << size.value, 1 << size.value),
+        )
+        groups = [
+            [
+                random_request(random, kind, [*address[start : start + lanes]], (1 << lanes) - 1)
+                for start in range(0, banks, lanes)
+            ]
+            for _ in range(3)
+        ]
+        clocks, conflicts = _simulate(groups, random, stalls=0, pass_clocks=1)
+        assert (conflicts, clocks[-1] - clocks[-1 - beats]) == (0, beats + (4 >> size.value) - 1)
+
+
 def run(*, vcd: Path | None = None, seed: int = 0) -> None:
     random = Random(seed)
     check_random(random, lanes=4, banks=4, count=120, vcd=vcd)
     check_random(random, lanes=4, banks=8, count=30, vcd=None)
+    check_random(random, lanes=16, banks=16, count=12, vcd=None)
     check_strides(random, lanes=4, banks=4)
     check_strides(random, lanes=4, banks=8)
+    check_narrow_stores(random, lanes=4, banks=8)
     check_random(random, lanes=2, banks=4, count=30, vcd=None, pass_clocks=2)
     check_strides(random, lanes=2, banks=4, pass_clocks=2)

@@ -60,8 +60,8 @@ def run(*, vcd: Path | None = None, seed: int = 0) -> None:
 
     async def present(ctx: Any, index: int, flow: Flow, guard: int, target: int, join: int) -> None:
         await pulse(ctx, dut.chosen, index=index)
-        await ctx.tick()
         ctx.set(dut.word, FIELDS["target"].place(target) | FIELDS["join"].place(join))
+        await ctx.tick()
         ctx.set(dut.flow, flow)
         ctx.set(dut.guard, guard)
 

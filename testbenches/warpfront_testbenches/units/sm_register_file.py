@@ -38,6 +38,7 @@ class _RegisterFile(Elaboratable):
         m.d.comb += [
             lane.reads0.eq(pool.reads),
             lane.fills0.eq(pool.fills),
+            lane.taps0.eq(pool.taps),
             lane.beats0.eq(Cat(*(each.beat for each in pool.collected))),
             getattr(lane, f"{self.outlet.name}_transfer").eq(dispatcher.transfer),
             dispatcher.collected.eq(pool.collected.as_value()),

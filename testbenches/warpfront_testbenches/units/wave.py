@@ -1,12 +1,14 @@
-"""A wave slot: each of its states, its s_waitcnt counters and its scoreboard's interlocks."""
+"""A wave slot in its seat: each of its states, its s_waitcnt counters and its interlocks."""
 
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 from typing import Any
 
 from warpfront_hdl.gcn.layouts import IssueClass
+from warpfront_hdl.gcn.seat import Seat
 from warpfront_hdl.gcn.timing import FEEDBACK, TURN
-from warpfront_hdl.gcn.wave import Wave
+from warpfront_hdl.gcn.wave import COMMANDS, REPORTS, news
 from warpfront_spec.gcn.codec import decode
 from warpfront_spec.gcn.formats import EXEC, VCC
 from warpfront_spec.gcn.wave_state import WaveState
@@ -29,13 +31,18 @@ _SELECT = word("v_cndmask_b32", v(2), v(0), v(1), VCC)
 class _Core:
     """Plays the rest of the CU to one wave."""
 
-    def __init__(self, ctx: Any, dut: Wave, slot: int) -> None:
-        self.ctx, self.dut, self.slot = ctx, dut, slot
+    def __init__(self, ctx: Any, seat: Any, slot: int) -> None:
+        index, simd = divmod(slot, _LAYOUTS.config.simds)
+        self.ctx, self.slot, self._seat = ctx, slot, seat
+        self.dut = dut = SimpleNamespace(
+            **{name: getattr(seat, name) for name in news(_LAYOUTS)},
+            **{name: getattr(seat, name)[simd] for name in (*COMMANDS, *REPORTS)},
+        )
         self.forward = 0  # of the latest instruction
         self._clock = 0
         self._code = b""
         self._fetching: int | None = None
-        ctx.set(dut.slot, slot)
+        ctx.set(seat.index, index)
         ctx.set(dut.scalar_load_room, 1)
 
     async def step(self, **events: dict[str, int]) -> None:
@@ -82,13 +89,15 @@ class _Core:
         unit = IssueClass(self.ctx.get(self.dut.unit_low) | self.ctx.get(self.dut.unit_high) << 1)
         assert not effects or unit.name.lower() in effects
         await self.step()
-        self.forward = self.ctx.get(self.dut.forward)
+        issuing, pc = self.ctx.get(self._seat.issuing), self.ctx.get(self.dut.pc)
+        assert issuing.pc == pc and issuing.word.to_bytes(8, "little")[:4] == self._code[pc:][:4]
+        self.forward = issuing.forward_mask | issuing.forward_exec << 1
         await self.raise_once(self.dut.granted)
         await self.step(**effects)
         return skipped
 
     async def expect(self, state: WaveState) -> None:
-        for _ in range(2 * TURN + 2):
+        for _ in range(3 * TURN + 1):
             await self.step()
         found = WaveState(self.ctx.get(self.dut.state))
         assert found is state, f"{found.name}, not {state.name}"
@@ -171,7 +180,7 @@ async def _life(core: _Core) -> None:
 
 
 def run(*, vcd: Path | None = None, seed: int = 0) -> None:
-    dut = Wave(_LAYOUTS)
+    dut = Seat(_LAYOUTS)
 
     async def testbench(ctx: Any) -> None:
         core = _Core(ctx, dut, Random(seed).choice(_LAYOUTS.slot))

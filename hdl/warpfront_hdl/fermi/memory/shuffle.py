@@ -16,6 +16,9 @@ from ...pipeline import assign, datapath, table
 from ..ports import MEMORY_OPERANDS, Ports
 from .layouts import tag_layout
 
+# Each is a copy of the RAM, and Yosys needs memory exponential in their number to map them.
+_MOST_READ_PORTS = 4
+
 
 class Shuffler(wiring.Component):
     i: Any
@@ -34,40 +37,30 @@ class Shuffler(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        ports, width, beat = self._ports, self._ports.config.lanes, self.i.payload
-        core, lane_bits = beat.instruction.tag, exact_log2(width)
-        values = table(m, "values", ports.words.size, ports.beats)
-        write = values.write_port()
+        width, beat = self._ports.config.lanes, self.i.payload
+        core = beat.instruction.tag
 
         # Only one beat is under way at a time, so `i.ready` comes from registers.
         choosing, tag = Signal(), self.o.payload.tag
         taken = self.i.valid & self.i.ready
         hands_out = taken & (beat.sweep == 1)
-        m.d.comb += [
-            self.i.ready.eq(~choosing & ~self.o.valid),
-            write.en.eq(taken & (beat.sweep == 0)),
-            write.addr.eq(beat.beat),
-            write.data.eq(beat.operands[0]),
-        ]
+        m.d.comb += self.i.ready.eq(~choosing & ~self.o.valid)
         m.d.sync += [
             choosing.eq(hands_out),
             self.o.valid.eq(choosing | self.o.valid & ~self.o.ready),
         ]
 
-        in_range = []
-        for n, result in enumerate(self.o.payload.data):
+        in_range, sources = [], []
+        for n in range(width):
             own = named(m, "own", (beat.beat * width + n)[:5])
             source, fits = self._source(m, own, beat.operands[1][n], beat.operands[2][n])
             chosen = datapath(5, f"source{n}")
             with m.If(hands_out):
                 m.d.sync += chosen.eq(Mux(fits & core.exec.bit_select(source, 1), source, own))
-            read = values.read_port()
-            m.d.comb += [
-                read.en.eq(choosing),
-                read.addr.eq(chosen[lane_bits:]),
-                result.eq(read.data.word_select(chosen[:lane_bits], 32)),
-            ]
+            sources.append(chosen)
             in_range.append(fits)
+        keep = self._in_ram if width <= _MOST_READ_PORTS else self._in_registers
+        m.d.comb += self.o.payload.data.eq(keep(m, taken & (beat.sweep == 0), choosing, sources))
         with m.If(hands_out):
             m.d.sync += self.flags.eq(Cat(self.flags[width:], *in_range))
             m.d.sync += assign(
@@ -79,6 +72,27 @@ class Shuffler(wiring.Component):
                 last=beat.beat.all(),
             )
         return m
+
+    def _in_ram(self, m: Module, keeps: Any, choosing: Any, sources: list[Any]) -> Any:
+        """Keeps the beat's values. Returns those of the `sources`, a clock after `choosing`."""
+        ports, beat = self._ports, self.i.payload
+        values = table(m, "values", ports.words.size, ports.beats)
+        write, lane_bits = values.write_port(), exact_log2(ports.config.lanes)
+        m.d.comb += [write.en.eq(keeps), write.addr.eq(beat.beat), write.data.eq(beat.operands[0])]
+        found = []
+        for source in sources:
+            read = values.read_port()
+            m.d.comb += [read.en.eq(choosing), read.addr.eq(source[lane_bits:])]
+            found.append(read.data.word_select(source[:lane_bits], 32))
+        return Cat(found)
+
+    def _in_registers(self, m: Module, keeps: Any, choosing: Any, sources: list[Any]) -> Any:
+        values, found = datapath(32 * WARP_SIZE, "values"), datapath(self._ports.words, "found")
+        with m.If(keeps):
+            m.d.sync += values.eq(Cat(values[self._ports.words.size :], self.i.p.operands[0]))
+        with m.If(choosing):
+            m.d.sync += found.eq(Cat(values.word_select(source, 32) for source in sources))
+        return found
 
     def _source(self, m: Module, own: Any, b: Any, c: Any) -> tuple[Any, Any]:
         """The lane to read, and whether it lies within the reader's segment."""
