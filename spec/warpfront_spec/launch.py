@@ -105,6 +105,8 @@ class Launch:
     load_address: int  # a PC less this is the address in the disassembly
     regions: tuple[Region, ...]  # in address order
     local: Region | None = None  # the SM's local memory, which no global address may reach
+    scratch: Region | None = None  # that, or the CU's scratch
+    output: Region | None = None  # the buffer of printf and assert
     names: Names = field(default_factory=Names, compare=False)
 
 

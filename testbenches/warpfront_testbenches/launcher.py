@@ -35,6 +35,7 @@ class Launcher:
     """`engine` may be a function that makes one, which the first valid launch then calls.
 
     A launch's code and arrays lie from `heap_start` up, so a test can reach high address bits.
+    `first_serial` tells this launcher's printf records from those that others left in memory.
     """
 
     def __init__(
@@ -43,12 +44,13 @@ class Launcher:
         engine: Engine | Callable[[], Engine],
         *,
         heap_start: int = HEAP_START,
+        first_serial: int = 0,
     ) -> None:
         self.config = config
         self._engine = engine
         self._heap = Heap(config.memory_bytes, heap_start)
         self._states: WeakKeyDictionary[Program, ProgramState] = WeakKeyDictionary()
-        self._serial = 0  # of the launch
+        self._serial = first_serial  # of the launch
         self._consistent = False  # whether the last launch left the engine fit for a warm one
         self._lock = Lock()
 

@@ -123,6 +123,8 @@ def plan_launch(
         load_address=load_address,
         regions=tuple(sorted(regions, key=lambda region: region.start)),
         local=scratch if on_sm else None,
+        scratch=scratch,
+        output=output.region if output else None,
         names=names_of(layout, arguments, pointers, dynamic_shared_bytes, list(buffers.values())),
     )
     copies = [

@@ -18,9 +18,11 @@ from amaranth.lib.wiring import In
 
 from warpfront_hdl.replicate import Placer, Replicated
 
+Ports = dict[str, tuple[Any, bool]]  # by name in Verilog: the signal, and whether it is an input
 
-def port_signals(component: wiring.Component) -> dict[str, tuple[Any, bool]]:
-    """Each port's signal and whether it is an input, by its name in Verilog: `dram_awvalid`."""
+
+def port_signals(component: wiring.Component) -> Ports:
+    """Named by their paths: `dram_awvalid`."""
     return {
         "_".join(map(str, path)): (Value.cast(value), member.flow == In)
         for path, member, value in component.signature.flatten(component)
@@ -28,10 +30,15 @@ def port_signals(component: wiring.Component) -> dict[str, tuple[Any, bool]]:
     }
 
 
-def to_verilog(component: wiring.Component, name: str = "warpfront") -> str:
-    """The top module has the component's ports, `clk`, and a synchronous active-high `rst`."""
+def to_verilog(
+    component: wiring.Component, name: str = "warpfront", *, axi_ports: Ports | None = None
+) -> str:
+    """The top module has the component's ports, `clk`, and a synchronous active-high `rst`.
+
+    Given `axi_ports`, it has those instead, with AXI's `aclk` and active-low `aresetn`.
+    """
     modules: dict[str, str] = {}
-    _Exporter(modules, name, name, None).export(component)
+    _Exporter(modules, name, name, None).export(component, axi_ports)
     return "\n".join(modules.values())
 
 
@@ -42,19 +49,23 @@ class _Exporter(Placer):
         self._name = name
         self._enable = enable
 
-    def export(self, component: wiring.Component) -> None:
+    def export(self, component: wiring.Component, axi_ports: Ports | None = None) -> None:
         self._modules[self._name] = ""
         m = Module()
         domain: Any = ClockDomain("sync")
         m.domains.sync = domain
-        ports: dict[str, Any] = {"clk": (domain.clk, True), "rst": (domain.rst, True)}
+        ports: Ports = {"clk": (domain.clk, True), "rst": (domain.rst, True)}
+        if axi_ports:
+            aresetn = Signal()
+            m.d.comb += domain.rst.eq(~aresetn)
+            ports = {"aclk": (domain.clk, True), "aresetn": (aresetn, True)}
         if self._enable is None:
             m.submodules.core = component
         else:
             m.submodules.core = EnableInserter(self._enable)(component)
             ports["en"] = (self._enable, True)
         signals = []
-        for name, (inner, is_input) in (ports | port_signals(component)).items():
+        for name, (inner, is_input) in (ports | (axi_ports or port_signals(component))).items():
             # A port's direction follows from whether it is driven, so outputs always are.
             outer = inner if is_input else Signal(len(inner))
             if not is_input:

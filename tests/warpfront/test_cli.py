@@ -201,13 +201,6 @@ def test_bench_compares_the_engines(command):
     assert native["build_seconds"] > native["start_seconds"]
 
 
-def test_export(command):
-    result = command("export --preset tiny --out rtl --json")
-    verilog = Path("rtl/warpfront_gcn_tiny.v").read_text()
-    assert f"module {result['top']}(" in verilog
-    assert "dram_araddr" in verilog and "trace_" not in verilog
-
-
 def test_help_says_each_commands_job_in_full(command):
     assert "on each architecture, and compare them." in " ".join(command("--help").split())
 

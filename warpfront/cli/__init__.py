@@ -10,6 +10,7 @@ from warpfront_spec.errors import CompileError, ConfigError, LaunchError, Warpfr
 
 from . import (
     bench,
+    board,
     compare,
     disasm,
     export,
@@ -48,6 +49,7 @@ app.command("verify")(verify.verify)
 app.command("prove")(prove.prove)
 app.command("export")(export.export)
 app.command("synth")(synth.synth)
+app.command("board")(board.board)
 app.command("sweep")(sweep.sweep)
 app.command("bench")(bench.bench)
 app.command("microbench")(microbench.microbench)

@@ -69,13 +69,15 @@ class Request:
     include_dirs: list[Path] | None
     max_registers: int | None
     optimize: int | None
+    kernel_option: str = "--kernel"  # the spelling of the option for `kernel_name`
 
     def __post_init__(self) -> None:
         if isinstance(self.target, Workload):
             for option, field in _FOR_FILES.items():
                 if getattr(self, field) is not None:
+                    spelt = self.kernel_option if field == "kernel_name" else option
                     raise LaunchError(
-                        f"{option} is for kernel files; a workload takes --size and --seed"
+                        f"{spelt} is for kernel files; a workload takes --size and --seed"
                     )
         elif self.size is not None:
             raise LaunchError("--size is for workloads; a kernel file takes --grid and --block")
@@ -98,7 +100,9 @@ class Request:
     def _choose(self, module: Module) -> Kernel:
         if self.kernel_name is None and len(module) > 1:
             names = " or ".join(module)
-            raise LaunchError(f"{self.target} has several kernels; add --kernel {names}")
+            raise LaunchError(
+                f"{self.target} has several kernels; add {self.kernel_option} {names}"
+            )
         return module[next(iter(module)) if self.kernel_name is None else self.kernel_name]
 
     def _workload(self, workload: Workload, device: Device, vcd: Path | None) -> Result:

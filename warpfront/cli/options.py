@@ -31,6 +31,7 @@ AnyEngine = Annotated[
     str, typer.Option("--engine", metavar="NAME", help="The result is the same for every engine.")
 ]
 Unit = Annotated[str, typer.Option("--unit", metavar="NAME", help=f"One of {', '.join(UNITS)}.")]
+RouteSeed = Annotated[int, typer.Option(min=1, max=2**31 - 1, help="Seeds the placement.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 KernelSource = Annotated[

@@ -7,6 +7,8 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from warpfront_testbenches.engines.factory import ENGINES, SERIAL
+
 from ..runtime.device import Device
 from ..workloads.workload import Workload
 from . import options, report
@@ -23,7 +25,12 @@ def run(
     arch: options.Arch = "gcn",
     preset: options.Preset = "full",
     settings: options.Settings = None,
-    engine: options.EngineName = "native",
+    engine: Annotated[
+        str, typer.Option(metavar="NAME", help=f"One of {', '.join(ENGINES)}, {SERIAL}.")
+    ] = "native",
+    port: Annotated[
+        str | None, typer.Option(metavar="DEVICE", help="The board's, for the serial engine.")
+    ] = None,
     check: options.Check = True,
     bounds: options.Bounds = True,
     max_cycles: options.MaxCycles = 10**9,
@@ -52,7 +59,7 @@ def run(
 ) -> None:
     """Run a kernel file or a bundled workload, and print cycles and utilisation."""
     overrides = options.parse_settings(arch, preset, settings)
-    device = Device(arch, preset, engine, check, bounds=bounds, **overrides)
+    device = Device(arch, preset, engine, check, bounds=bounds, port=port, **overrides)
     request = Request(
         target=options.workload_or_file(source),
         seed=seed,
@@ -77,7 +84,7 @@ def run(
     result = request.execute(device, vcd)
 
     files = result.save(out)
-    checked = check and engine != "model"
+    checked = check and engine not in ("model", SERIAL)
     if as_json:
         setup = {"arch": arch, "preset": preset, "settings": overrides, "engine": engine}
         figures = report.document(result, device.config)

@@ -13,7 +13,8 @@ from warpfront_testbenches.engines.factory import require_engine
 from warpfront_testbenches.host_compiler import usable_cores
 
 from ..fpga.families import FAMILIES
-from ..fpga.flow import Job, Target
+from ..fpga.routing import require_routable
+from ..fpga.synthesis import Job
 from ..sweep.grid import Grid, Point, Record, Setting, Task, spell
 from ..sweep.store import Store
 from ..sweep.table import Row, make_rows, to_csv
@@ -60,7 +61,9 @@ def sweep(
     if engine == "model":
         raise ConfigError("a sweep compares cycles, and the model engine counts none")
     if family:
-        Job(configure(arch, preset), unit, family, Target() if route else None)
+        Job(configure(arch, preset), unit, family)
+        if route:
+            require_routable(family)
     elif route or unit != "chip":
         raise ConfigError("--route and --unit need --synth FAMILY")
     names = list(dict.fromkeys(require_workload(name).name for name in workloads))

@@ -1,5 +1,6 @@
 """The sizes of ECP5, and what to change when a design outgrows one."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -28,12 +29,15 @@ def require_device(name: str) -> str:
     return name.upper()
 
 
-def shortages(area: dict[str, Any], device: str, config: Config) -> list[str]:
-    """A sentence for each resource that the device has too little of."""
+def shortages(
+    area: dict[str, Any], device: str, config: Config, *, also: Sequence[str] = ()
+) -> list[str]:
+    """A sentence for each resource that the device has too little of. `also` take block RAM."""
     found = []
     for resource, available in DEVICES[device].items():
         if area[resource] > available:
-            smaller = _smaller_settings(config, _GROWS_WITH[resource].split())
+            names = [*(also if resource == "brams" else ()), *_GROWS_WITH[resource].split()]
+            smaller = _smaller_settings(config, names)
             advice = f"fewer with --set {', '.join(smaller)}" if smaller else "no setting saves any"
             found.append(
                 f"it needs {area[resource]:,} {RESOURCES[resource]}, "

@@ -9,19 +9,33 @@ RESOURCES = {"luts": "LUTs", "ffs": "flip-flops", "brams": "block RAMs", "dsps":
 
 @dataclass(frozen=True)
 class Family:
-    script: str  # from an elaborated design to a netlist whose cells are named after our signals
+    script: str  # from an elaborated design, whose top module is `{top}`, to a netlist
+    flat_lanes: int  # a design with more is synthesized a replicated unit at a time
+    logic: str  # matches the kinds of cell that hold no state
     costs: dict[str, tuple[str, int]]  # of each kind of cell. Block RAMs count in 18 kbit
-    carry_inputs: dict[str, str]  # a cell's port on which every bit has to come through a LUT
+    # Ports on which each bit takes a LUT, if only to pass through it.
+    fed_by_luts: dict[str, tuple[str, ...]]
 
 
 def _each(resource: str, count: int, cells: str) -> dict[str, tuple[str, int]]:
     return dict.fromkeys(cells.split(), (resource, count))
 
 
+_XILINX = "synth_xilinx -flatten -noiopad -noclkbuf -top {top} -run"
+# ABC does not know that a block RAM answers late, and by default saves LUTs by making every path as
+# deep as the deepest. `-t` keeps each within 5% of its own least depth.
+_ECP5_MAPPING = "&sweep;&dc2;&b;&dch,-f,-r;&if,-W,1000,-t,-R,5"
+# The fewest levels of LUTs, and then as few LUTs as those levels allow. The exact search is slow,
+# so only the replicated units get it.
+_XILINX_MAPPING = "strash;if,-K,6,-C,12;mfs2"
+_EXACT_SEARCH = "&get,-mn;&satlut,-d;&put"
+
 FAMILIES = {
     "ecp5": Family(
         # Without wide multiplexers the design takes a third fewer LUTs.
-        script="flatten; opt_clean -purge; synth_ecp5 -nowidelut -top warpfront",
+        script=f"scratchpad -set abc9.script +{_ECP5_MAPPING}; synth_ecp5 -nowidelut -top {{top}}",
+        flat_lanes=16,
+        logic="LUT4|CCU2C",
         costs={
             "LUT4": ("luts", 1),
             "CCU2C": ("luts", 2),
@@ -30,13 +44,18 @@ FAMILIES = {
             **_each("brams", 1, "DP16KD PDPW16KD"),
             "MULT18X18D": ("dsps", 1),
         },
-        carry_inputs={},
+        fed_by_luts={},
     ),
     "xilinx": Family(
-        # A replicated unit is synthesized once, which is what brings a `full` core within reach.
-        script="setattr -mod -set keep_hierarchy 1 warpfront_* warpfront_*.* %d; "
-        "flatten; opt_clean -purge; "
-        "synth_xilinx -flatten -abc9 -noiopad -noclkbuf -top warpfront; autoname",
+        # The step `map_luts` is spelt out. Its own ABC9 run is many times slower, for more LUTs.
+        script=f"{_XILINX} :fine; techmap -map wide_selects.v; {_XILINX} fine:map_luts; "
+        f"opt_expr -mux_undef -noclkinv; abc -lut 6 -script +{_XILINX_MAPPING} {{top}}; "
+        f"abc -lut 6 -script +{_XILINX_MAPPING};{_EXACT_SEARCH}; clean; "
+        "xilinx_srl -fixed -minlen 3; "
+        "techmap -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v -D LUT_WIDTH=6; "
+        "clean; check -assert; blackbox =A:whitebox",
+        flat_lanes=0,
+        logic=r"INV|LUT\d|CARRY4|MUXF\d",
         costs={
             **_each("luts", 1, "INV LUT1 LUT2 LUT3 LUT4 LUT5 LUT6 SRL16E SRLC32E"),
             **_each("luts", 1, "RAM32X1S RAM64X1S"),
@@ -47,7 +66,7 @@ FAMILIES = {
             "RAMB36E1": ("brams", 2),
             "DSP48E1": ("dsps", 1),
         },
-        carry_inputs={"CARRY4": "S"},
+        fed_by_luts={"CARRY4": ("S",), "MUXF7": ("I0", "I1")},
     ),
 }
 

@@ -1,13 +1,14 @@
 """Reads the clock rate and the critical path from nextpnr's report."""
 
+from collections.abc import Callable
 from typing import Any
 
-from .names import OTHER, Names
+from .names import OTHER
 
 
-def read_timing(report: dict[str, Any], names: Names) -> dict[str, Any]:
+def read_timing(report: dict[str, Any], source_name: Callable[[str], str]) -> dict[str, Any]:
     """The path lists our signals in order, each with the time by which it has arrived."""
-    (clock,) = report["fmax"].values()
+    clock = min(report["fmax"].values(), key=lambda each: each["achieved"])
     between_registers = (p for p in report["critical_paths"] if p["from"] == p["to"] != "<async>")
     hops = max((p["path"] for p in between_registers), key=lambda h: sum(x["delay"] for x in h))
     path: list[dict[str, Any]] = []
@@ -15,7 +16,7 @@ def read_timing(report: dict[str, Any], names: Names) -> dict[str, Any]:
     for number, hop in enumerate(hops, 1):
         arrival += hop["delay"]
         name = hop["to"]["cell"] if number == len(hops) else hop.get("net", "")
-        signal = names.signal(name)
+        signal = source_name(name)
         if signal and (not path or path[-1]["signal"] != signal):
             path.append({"signal": signal})
         if path:

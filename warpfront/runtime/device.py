@@ -1,14 +1,22 @@
-"""A simulated GPU."""
+"""A GPU: simulated, or on an FPGA board."""
 
+import os
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
 from warpfront_spec.config import configure
 from warpfront_spec.errors import ConfigError
-from warpfront_testbenches.engines.factory import make_engine, require_engine
+from warpfront_spec.link import BOARD_MEMORY_BYTES
+from warpfront_testbenches.engines.factory import (
+    SERIAL,
+    make_engine,
+    make_serial_engine,
+    require_engine,
+)
 from warpfront_testbenches.heap import DeviceBuffer
 from warpfront_testbenches.launcher import Launcher
 
@@ -22,7 +30,8 @@ class Device:
     """One chip on one engine. The engine is built at the first launch.
 
     `check` runs the numpy model in lockstep with the RTL. Without `bounds`, an access outside
-    every buffer is no fault. `overrides` are fields of the preset.
+    every buffer is no fault. `port` is the `serial` engine's; a board has no trace port, so nothing
+    is checked there. `overrides` are fields of the preset.
     """
 
     def __init__(
@@ -33,15 +42,23 @@ class Device:
         check: bool = True,
         *,
         bounds: bool = True,
+        port: PathName | None = None,
         **overrides: Any,
     ) -> None:
         # A sweep's values often come out of a numpy array.
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in overrides.items()}
-        self.config = configure(arch, preset, **plain)
-        require_engine(engine)
+        if isinstance(engine, str) and engine == SERIAL:
+            self.config = configure(arch, preset, **({"memory_bytes": BOARD_MEMORY_BYTES} | plain))
+            make = partial(make_serial_engine, self.config, _serial_port(port))
+            launcher = Launcher(self.config, make, first_serial=uuid4().int)
+        else:
+            self.config = configure(arch, preset, **plain)
+            require_engine(engine)
+            if port is not None:
+                raise ConfigError(f"only the serial engine takes a port, not {engine}")
+            launcher = Launcher(self.config, partial(make_engine, self.config, engine))
         require_flags(ConfigError, check=check, bounds=bounds)
         self._description = f"{arch} {preset} on {engine}"
-        launcher = Launcher(self.config, partial(make_engine, self.config, engine))
         self._target = Target(launcher, engine, check=bool(check), bounds=bool(bounds))
 
     def load(
@@ -80,3 +97,9 @@ class Device:
 
     def __repr__(self) -> str:
         return f"<Device {self._description}>"
+
+
+def _serial_port(port: object) -> str:
+    if not isinstance(port, str | os.PathLike) or not os.fspath(port):
+        raise ConfigError(f"the serial engine needs a port, such as /dev/ttyUSB0, not {port!r}")
+    return os.fsdecode(port)

@@ -44,7 +44,7 @@ class ChipConfig:
         self._within("l2_latency", 0, 1000)
         self._within("dram_latency", 1, 10_000)
         self._within("dram_bytes_in_flight", self.l2_slices * self.l2_line_bytes, 256 * KB)
-        self._within("memory_bytes", 1 * MB, 2048 * MB, step=4 * KB)
+        self._within("memory_bytes", 32 * KB, 2048 * MB, step=4 * KB)
 
     @property
     def l2_line_bytes(self) -> int:

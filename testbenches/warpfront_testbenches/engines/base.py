@@ -40,7 +40,13 @@ class Engine(Protocol):
         """Runs a kernel. After an exception, `chill` before anything else."""
 
 
-class Simulator(Protocol):
+class RegisterBus(Protocol):
+    def write_register(self, address: int, value: int) -> None: ...
+
+    def read_register(self, address: int) -> int: ...
+
+
+class Simulator(RegisterBus, Protocol):
     """A chip, its DRAM and a host on its buses."""
 
     @property
@@ -49,10 +55,6 @@ class Simulator(Protocol):
 
     def reset(self) -> None:
         """Returns chip and buses to their power-on state. DRAM keeps its contents."""
-
-    def write_register(self, address: int, value: int) -> None: ...
-
-    def read_register(self, address: int) -> int: ...
 
     def write_memory(self, address: int, data: NDArray[np.uint8]) -> None:
         """Copies through the chip's host port."""

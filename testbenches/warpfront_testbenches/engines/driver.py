@@ -14,7 +14,7 @@ from warpfront_spec.registers import (
     launch_words,
 )
 
-from .base import Simulator
+from .base import RegisterBus
 
 _LARGEST_EVENT = 255 * ChipConfig.most_cores
 
@@ -29,24 +29,24 @@ class WaveStatus:
 
 
 class Driver:
-    """Takes a simulator that is fresh or just reset."""
+    """Takes the bus of a chip that is fresh or just reset."""
 
-    def __init__(self, simulator: Simulator) -> None:
-        self._simulator = simulator
+    def __init__(self, bus: RegisterBus) -> None:
+        self._bus = bus
         self._written: dict[int, int] = {}  # registers that are absent hold zero
 
     def read(self, name: str, index: int = 0, *, words: int | None = None) -> int:
         """One value of a register, or its lowest `words`."""
         register = REGISTERS[name]
         addresses = register.addresses[index * register.words :][: words or register.words]
-        read = self._simulator.read_register
+        read = self._bus.read_register
         return sum(read(address) << 32 * n for n, address in enumerate(addresses))
 
     def status(self) -> Status:
         return Status(self.read("status"))
 
     def command(self, command: Command) -> None:
-        self._simulator.write_register(REGISTERS["command"].address, command.value)
+        self._bus.write_register(REGISTERS["command"].address, command.value)
 
     def start(self, descriptor: LaunchDescriptor, max_cycles: int) -> None:
         # A limit of zero would mean none, and no run takes less than two clocks.
@@ -54,7 +54,7 @@ class Driver:
         words = launch_words(descriptor) | REGISTERS["cycle_limit"].encode(limit)
         for address, word in words.items():
             if self._written.get(address, 0) != word:
-                self._simulator.write_register(address, word)
+                self._bus.write_register(address, word)
                 self._written[address] = word
         self.command(Command.START)
 
@@ -65,7 +65,7 @@ class Driver:
 
     def probe(self, slot: int, core: int = 0) -> WaveStatus | None:
         """The wave in a slot, if there is one."""
-        self._simulator.write_register(REGISTERS["probe_slot"].address, core << SLOT_BITS | slot)
+        self._bus.write_register(REGISTERS["probe_slot"].address, core << SLOT_BITS | slot)
         state = self.read("probe_state")
         if not state:
             return None

@@ -6,11 +6,14 @@ from warpfront_spec.errors import ConfigError
 from .base import Engine
 
 ENGINES = ("native", "verilator", "amaranth", "model")
+SERIAL = "serial"  # a board, which only a `Device` with a port can use
 
 
 def require_engine(name: object) -> None:
+    if isinstance(name, str) and name == SERIAL:
+        raise ConfigError(f"the serial engine is for `run`; here, choose from {', '.join(ENGINES)}")
     if not isinstance(name, str) or name not in ENGINES:
-        raise ConfigError(f"unknown engine {name!r}; choose from {', '.join(ENGINES)}")
+        raise ConfigError(f"unknown engine {name!r}; choose from {', '.join(ENGINES)}, {SERIAL}")
 
 
 def make_engine(config: Config, name: str) -> Engine:
@@ -22,3 +25,9 @@ def make_engine(config: Config, name: str) -> Engine:
     from .rtl import RtlEngine
 
     return RtlEngine(config, name)
+
+
+def make_serial_engine(config: Config, port: str) -> Engine:
+    from .board import SerialEngine
+
+    return SerialEngine(config, port)

@@ -128,7 +128,7 @@ class RtlEngine:
         after_slice: Callable[[], None] = lambda: None,
     ) -> None:
         """Runs in slices that each take about `_SLICE_SECONDS`, however fast the simulator is."""
-        clocks, limit = 0, max_cycles + _longest_clean(self._config)
+        clocks, limit = 0, max_cycles + longest_clean(self._config)
         with progress(title, plain=False) as show:
             while True:
                 began = monotonic()
@@ -146,7 +146,7 @@ class RtlEngine:
                 show(f"{clocks:,} cycles")
 
 
-def _longest_clean(config: Config) -> int:
+def longest_clean(config: Config) -> int:
     """More clocks than the L2 needs to clear its tags and then write every line back, in turn."""
     lines = config.l2_slices * config.l2_slice_bytes // config.line_bytes
     return (lines + 64) * (config.l2_latency + config.dram_latency + config.line_bytes + 64)

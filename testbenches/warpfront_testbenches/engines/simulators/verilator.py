@@ -10,7 +10,8 @@ import re
 import shutil
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NoReturn, TextIO
@@ -26,9 +27,12 @@ _OPTIONS = (
     *("--cc", "--exe", "--build", "-O3", "--x-assign", "fast", "--x-initial", "0"),
     "-fno-table",  # a table for each copy would keep the copies from sharing their code
     *("--noassert", "--no-timing", "-Wno-fatal", "-Wno-lint", "-Wno-style"),
-    *("--top-module", "board", "--prefix", "Chip", "--Mdir", ".", "-o", "chip"),
+    *("--Mdir", ".", "-o", "built"),
     # Small functions keep the C++ compiler's time and memory in bounds.
     *("--output-split", "40000", "--output-split-cfuncs", "2000"),
+)
+_ENGINE_OPTIONS = (
+    *("--top-module", "board", "--prefix", "Chip"),
     *("-CFLAGS", "-fPIC -fvisibility=hidden -w", "-LDFLAGS", "-shared"),
     *("-MAKEFLAGS", "OPT_FAST=-O3 OPT_SLOW=-O0 OPT_GLOBAL=-O1"),
 )
@@ -36,13 +40,7 @@ _OPTIONS = (
 
 class VerilatorRtl(Rtl):
     def __init__(self, design: Design) -> None:
-        verilator = shutil.which("verilator")
-        if verilator is None:
-            raise ConfigError(
-                "the verilator engine needs Verilator, make and a C++ compiler on the PATH; "
-                "install Debian's or conda-forge's verilator package, or use the native engine"
-            )
-        version = run_tool([verilator, "--version"], Path(verilator).parent)
+        verilator, version = find_verilator("the verilator engine", ", or use the native engine")
 
         def build(folder: Path) -> None:
             _build(verilator, design, folder)
@@ -79,14 +77,34 @@ def _build(verilator: str, design: Design, folder: Path) -> None:
         lines.append(f"{'INPUT' if is_input else 'OUTPUT'}({name}, {start})\n")
         layout[name] = start, (start := start - (-width // 32))
     (folder / "ports.json").write_text(json.dumps(layout))
+    model = Path(__file__).with_name("verilator_model.cpp")
+    files = {"ports.h": "".join(lines), model.name: model.read_text()}
+    with verilate(verilator, to_verilog(chip) + _board(ports), files, _ENGINE_OPTIONS) as built:
+        shutil.move(built, folder / f"chip{LIBRARY_SUFFIX}")
+
+
+def find_verilator(user: str, otherwise: str = "") -> tuple[str, str]:
+    """Its path and its version."""
+    verilator = shutil.which("verilator")
+    if verilator is None:
+        raise ConfigError(
+            f"{user} needs Verilator, make and a C++ compiler on the PATH; "
+            f"install Debian's or conda-forge's verilator package{otherwise}"
+        )
+    return verilator, run_tool([verilator, "--version"], Path(verilator).parent)
+
+
+@contextmanager
+def verilate(
+    verilator: str, verilog: str, files: Mapping[str, str], options: Sequence[str]
+) -> Iterator[Path]:
+    """Yields what Verilator has linked from the design and the C++ among `files`."""
     # Not in the cache, whose path may have spaces that make cannot handle.
     with TemporaryDirectory(prefix="warpfront-") as name:
         work = Path(name)
-        (work / "ports.h").write_text("".join(lines))
-        text = to_verilog(chip)
-        (work / "chip.v").write_text(_without_zero_rows(text) + _board(ports))
-        (work / "chip.vlt").write_text(_sharing_rules(text))
-        shutil.copy(Path(__file__).with_name("verilator_model.cpp"), work)
+        design = {"chip.vlt": _sharing_rules(verilog), "chip.v": _without_zero_rows(verilog)}
+        for file, text in (design | dict(files)).items():
+            (work / file).write_text(text)
         tuning = ["-CFLAGS", "-march=native"] if target_cpu() == "native" else []
         if (
             sys.platform == "linux"
@@ -94,10 +112,10 @@ def _build(verilator: str, design: Design, folder: Path) -> None:
         ):
             # conda's C++ library may be newer than the one that Python has loaded.
             tuning += ["-LDFLAGS", "-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL"]
+        sources = [*design, *(file for file in files if file.endswith(".cpp"))]
         jobs = ("-j", str(usable_cores()))
-        sources = ("chip.vlt", "chip.v", "verilator_model.cpp")
-        run_tool([verilator, *_OPTIONS, *tuning, *jobs, *sources], work)
-        shutil.move(work / "chip", folder / f"chip{LIBRARY_SUFFIX}")
+        run_tool([verilator, *_OPTIONS, *options, *tuning, *jobs, *sources], work)
+        yield work / "built"
 
 
 def _board(ports: dict[str, tuple[int, bool]]) -> str:

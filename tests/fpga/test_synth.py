@@ -31,7 +31,7 @@ def synth(capsys):
 
 
 def test_names_are_those_of_the_source():
-    names = Names(VERILOG, "core", depth=1)
+    names = Names(VERILOG, depth=1)
     mapped = "core.waves$7.copy3.core.buffer.head_TRELLIS_FF_Q_2_CE_LUT4_Z"
     assert (names.signal(mapped), names.part(mapped)) == ("waves.copy3.buffer.head", "waves")
     assert names.signal("$flatten\\core.\\waves$7.$add$design.v:9$1") == "waves"
@@ -40,20 +40,40 @@ def test_names_are_those_of_the_source():
 
 def test_copies_carry_chains_and_distributed_ram_all_count():
     def cell(kind, **connections):
-        return {"type": kind, "connections": connections}
+        ways = {port: "output" if port in "OQ" else "input" for port in connections}
+        return {"type": kind, "connections": connections, "port_directions": ways}
 
     lane = {
         "sum": cell("CARRY4", S=[1, 2, 3, "0"]),
         "xor": cell("LUT2", O=[1]),
+        "wide": cell("MUXF7", I0=[1], I1=[4]),
         "table": cell("RAM32M"),
         "lines": cell("RAMB36E1"),
     }
     top = {f"core.waves$7.copy{n}": cell("warpfront_Lane") for n in range(3)}
     modules = {"warpfront": {"cells": top | {"reset": cell("FDRE")}}}
     modules["warpfront_Lane"] = {"cells": lane}
-    area = count_area({"modules": modules}, FAMILIES["xilinx"], Names(VERILOG, "core", depth=1))
-    assert [area[key] for key in RESOURCES] == [3 * (2 + 1 + 4), 1, 6, 0]
-    assert area["units"]["waves"]["luts"] == 21 and area["cells"]["CARRY4"] == 3
+    area = count_area(
+        {"modules": modules}, "warpfront", FAMILIES["xilinx"], Names(VERILOG, depth=1)
+    )
+    assert [area[key] for key in RESOURCES] == [3 * (2 + 1 + 1 + 4), 1, 6, 0]
+    assert area["units"]["waves"]["luts"] == 24 and area["cells"]["CARRY4"] == 3
+
+
+def test_logic_counts_for_the_register_that_it_feeds():
+    def cell(kind, output, **inputs):
+        ways = dict.fromkeys(inputs, "input") | dict.fromkeys(output, "output")
+        return {"type": kind, "connections": output | inputs, "port_directions": ways}
+
+    cells = {"$1": cell("LUT4", {"Z": [1]}, A=[9]), "$2": cell("CCU2C", {"S0": [2]}, A0=[1])}
+    cells |= {"$3": cell("TRELLIS_FF", {"Q": [3]}, DI=[2]), "$4": cell("LUT4", {"Z": [4]}, A=[3])}
+    nets = {name: {"bits": [3], "hide_name": 0} for name in ("core.waves$7.pc", "core.pc")}
+    netlist = {"modules": {"top": {"cells": cells, "netnames": nets}}}
+    units = count_area(netlist, "top", FAMILIES["ecp5"], Names(VERILOG, depth=1))["units"]
+    assert {name: (used["luts"], used["ffs"]) for name, used in units.items()} == {
+        "waves": (3, 1),
+        "(other)": (1, 0),
+    }
 
 
 def test_a_design_that_does_not_fit_is_told_what_to_shrink():

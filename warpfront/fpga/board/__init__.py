@@ -1,0 +1,1 @@
+"""The chip on a board: the ULX3S-85F, and a simulation of the same design."""

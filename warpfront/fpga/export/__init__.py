@@ -1,0 +1,1 @@
+"""What `warpfront export` writes: Verilog, a C header, and a testbench with its memory image."""
