@@ -149,8 +149,8 @@ class Converter(wiring.Component):
 def _normalize(m: Module, now: Stage) -> Stage:
     """Finds `height`: how far the leading one is above the lowest place it has in a full result."""
     number, operation = now.number, now.operation
-    normal, distance = normalize(m, number.magnitude)
-    zero = distance[-1]
+    normal, distance = normalize(m, number.magnitude, at_most=31)
+    zero = named(m, "zero", number.magnitude == 0)
 
     floor = Signal(8, init=1)
     with m.If(operation.as_value().matches(*_TO_INTEGER)):
@@ -169,7 +169,8 @@ def _normalize(m: Module, now: Stage) -> Stage:
     with m.Elif(operation == Conversion.FREXP_MANTISSA):
         m.d.comb += height.eq(_HALF_EXPONENT - 1)
     with m.Else():
-        m.d.comb += height.eq(number.exponent - floor - distance[:-1])
+        # The distance comes late, and its low bits last, so it has a subtraction to itself.
+        m.d.comb += height.eq(named(m, "most_height", number.exponent - floor) - distance)
 
     # As in any subtraction, x - floor(x) is -0 only when rounding down.
     cancelled = zero & (operation == Conversion.FRACT)

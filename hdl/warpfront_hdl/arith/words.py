@@ -39,12 +39,15 @@ def one_of_four(
 def normalize(m: Module, value: Value, *, at_most: int | None = None) -> tuple[Value, Value]:
     """`value` shifted left until its top bit is set, and the distance: all ones for zero."""
     width = len(value)
-    steps = []
+    steps: list[Value] = []
+    choices: tuple[Value, ...] = (value,)
     for bit in reversed(range(ceil_log2((at_most or width) + 1))):
         distance = 1 << bit
-        empty = named(m, f"top_{distance}_empty", value[width - distance :] == 0)
-        shifted = Mux(empty, value.shift_left(distance)[:width], value)
-        value = named(m, f"normalized_by_{distance}", shifted)
+        # Judged for both outcomes of the step before, so as not to wait for its shift.
+        tests = [each[width - distance :] == 0 for each in choices]
+        empty = named(m, f"top_{distance}_empty", Mux(steps[-1], *tests) if steps else tests[0])
+        choices = (value.shift_left(distance)[:width], value)
+        value = named(m, f"normalized_by_{distance}", Mux(empty, *choices))
         steps.append(empty)
     return value, named(m, "distance", Cat(*reversed(steps)))
 
