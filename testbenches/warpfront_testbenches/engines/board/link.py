@@ -42,6 +42,10 @@ class LinkLost(DeviceFault):
     """Nothing more can be learnt from the board."""
 
 
+class _Unanswered(Exception):
+    """By a request that was to be sent only once."""
+
+
 def frame(words: bytes) -> bytes:
     body = words + struct.pack("<I", zlib.crc32(words))
     return _END + body.replace(_ESCAPE, _FOR_ESCAPE).replace(_END, _FOR_END) + _END
@@ -100,29 +104,36 @@ class Link:
         self._request(Operation.WRITE_REGISTERS, address, 4, value.to_bytes(4, "little"))
 
     def read_memory(self, address: int, size: int) -> bytes:
-        parts = self._parts(size)
-        return b"".join(self._request(Operation.READ_MEMORY, address + at, n) for at, n in parts)
+        return b"".join(self._transfer(Operation.READ_MEMORY, address, size, b""))
 
     def write_memory(self, address: int, data: bytes) -> None:
-        for at, size in self._parts(len(data)):
-            self._request(Operation.WRITE_MEMORY, address + at, size, data[at : at + size])
+        self._transfer(Operation.WRITE_MEMORY, address, len(data), data)
 
-    def _parts(self, size: int) -> Iterator[tuple[int, int]]:
-        """Frames grow while they get through at once, and shrink on a noisy line."""
-        at = 0
+    def _transfer(self, operation: Operation, start: int, size: int, data: bytes) -> list[bytes]:
+        """Frames grow while they get through. A long one that does not is sent again shorter."""
+        at, answers = 0, []
         while at < size:
             part = min(self._frame_bytes, size - at)
-            yield at, part
+            request = operation, start + at, part, data[at : at + part]
+            try:
+                answers.append(self._request(*request, repeat=part <= _SHORTEST_FRAME))
+            except _Unanswered:
+                self._frame_bytes = max(part // 16 * 4, _SHORTEST_FRAME)
+                continue
             at += part
             if part == self._frame_bytes:
-                self._frame_bytes = min(2 * part, _LONGEST_FRAME)
+                self._frame_bytes = min(part + _SHORTEST_FRAME, _LONGEST_FRAME)
+        return answers
 
-    def _request(self, operation: Operation, address: int, size: int, data: bytes = b"") -> bytes:
+    def _request(
+        self, operation: Operation, address: int, size: int, data: bytes = b"", repeat: bool = True
+    ) -> bytes:
         self._number += 1
         first = header(operation, size // 4, self._number)
         what = f"{operation.name} at {address:#x}" if size else operation.name
+        request = frame(first + struct.pack("<I", address) + data)
         try:
-            answer = self._exchange(first, frame(first + struct.pack("<I", address) + data), what)
+            answer = self._exchange(first, request, what, repeat)
         except OSError as error:
             raise LinkLost(f"lost the serial port {self._line.port} in {what}: {error}") from None
         if verdict := int.from_bytes(answer[-4:], "little"):
@@ -130,7 +141,7 @@ class Link:
             raise DeviceFault(f"{what} failed on {self._line.port}: {cause}")
         return answer[4:-4]
 
-    def _exchange(self, first: bytes, request: bytes, what: str) -> bytes:
+    def _exchange(self, first: bytes, request: bytes, what: str, repeat: bool) -> bytes:
         deadline, tries, heard = monotonic() + PATIENCE, 0, 0
         while monotonic() < deadline:
             self._line.write(request)
@@ -144,7 +155,8 @@ class Link:
                         # On a line that echoes, the request itself comes back.
                         if answer and answer.startswith(first) and frame(answer) != request:
                             return answer
-            self._frame_bytes = max(self._frame_bytes // 4, _SHORTEST_FRAME)
+            if not repeat:
+                raise _Unanswered
         seen = f"{heard:,} bytes came, but no intact answer" if heard else "nothing came"
         raise LinkLost(
             f"the board on {self._line.port} did not answer {what} in {PATIENCE:g} seconds: "
