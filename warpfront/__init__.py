@@ -12,6 +12,7 @@ from warpfront_spec.errors import (
 from warpfront_testbenches.arguments import Local
 from warpfront_testbenches.heap import DeviceBuffer
 
+from .profile.trace import Trace
 from .runtime.device import Device
 from .runtime.kernel import Kernel, Run
 from .runtime.module import Module
@@ -29,5 +30,6 @@ __all__ = [
     "Mismatch",
     "Module",
     "Run",
+    "Trace",
     "WarpfrontError",
 ]

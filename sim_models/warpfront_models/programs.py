@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpfront_spec.config import Config, FermiConfig
-from warpfront_spec.fermi.opcodes import Space
+from warpfront_spec.fermi.constants import RZ
+from warpfront_spec.fermi.fields import Barrier
+from warpfront_spec.fermi.opcodes import Space, Unit
 from warpfront_spec.gcn.formats import Format
 from warpfront_spec.gcn.opcodes import Access
 from warpfront_spec.launch import LaunchDescriptor
@@ -51,5 +53,24 @@ def is_scalar_load(step: Step) -> bool:
     return isinstance(step, gcn.Step) and step.unit is gcn.Unit.SCALAR_LOAD
 
 
+def has_lanes(step: Step) -> bool:
+    """Whether it is a vector ALU or vector memory instruction."""
+    if isinstance(step, gcn.Step):
+        return step.unit in (gcn.Unit.VECTOR, gcn.Unit.VECTOR_MEMORY)
+    return step.instruction.opcode.unit is not Unit.CONTROL
+
+
 def is_barrier(step: Step) -> bool:
     return step.name in ("s_barrier", "BAR")
+
+
+def is_partial_barrier(step: Step) -> bool:
+    """Whether it may open without some of the group's waves, or let its own go on at once."""
+    if isinstance(step, gcn.Step) or step.name != "BAR":
+        return False
+    return step.instruction.a != RZ or step.instruction.barrier is Barrier.ARRIVE
+
+
+def syncs_wave(step: Step) -> bool:
+    """Whether it is what `__syncwarp` becomes."""
+    return step.name == "MEMBAR" or (step.name == "s_nop" and step.text == "s_nop 6")

@@ -1,6 +1,6 @@
 """One launch, as the chip and the model see it, and what comes of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from math import prod
@@ -114,3 +114,11 @@ class Launch:
 class Outcome:
     cycles: int | None
     counters: dict[str, int]
+    dram_bytes: int = 0  # moved during those cycles; only a simulator knows
+
+
+def total_counters(launches: Sequence[Mapping[str, int]]) -> dict[str, int]:
+    return {
+        name: (max if name.startswith("max_") else sum)([each[name] for each in launches])
+        for name in launches[0]
+    }

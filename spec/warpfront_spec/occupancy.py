@@ -1,10 +1,12 @@
 """How many work-groups a core holds at once, and which resource sets the limit."""
 
 from dataclasses import dataclass
+from math import prod
 
 from .config import Config, FermiConfig
 from .errors import LaunchError
 from .image import round_up
+from .launch import LaunchDescriptor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +14,18 @@ class Occupancy:
     groups: int
     waves: int
     limit: str  # "wave slots", "VGPRs", "SGPRs" or "LDS" on the CU; see `_on_sm` for the SM
+    allowed: dict[str, int]  # the groups for which each resource that is used has room
+
+
+def occupancy_of(config: Config, descriptor: LaunchDescriptor) -> Occupancy:
+    return occupancy(
+        config,
+        group_size=prod(descriptor.block),
+        vgprs=descriptor.vgprs,
+        sgprs=descriptor.sgprs,
+        shared_bytes=descriptor.shared_bytes,
+        large_l1=isinstance(config, FermiConfig) and bool(descriptor.user_data[3]),
+    )
 
 
 def occupancy(
@@ -45,7 +59,7 @@ def occupancy(
         "SGPRs": config.simds * (config.sgprs // sgprs),
     }
     groups = {resource: count // waves for resource, count in slots.items()}
-    groups["LDS"] = config.lds_bytes // lds if lds else config.groups
+    groups |= {"LDS": config.lds_bytes // lds} if lds else {}
     limit = min(groups, key=groups.__getitem__)
     if groups[limit] == 0:
         on_one_simd = -(-waves // config.simds)
@@ -57,7 +71,7 @@ def occupancy(
             f"and the core has {config.lds_bytes}",
         }[limit]
         raise LaunchError(f"a work-group of {group_size} threads cannot fit: {reason}")
-    return Occupancy(groups=groups[limit], waves=groups[limit] * waves, limit=limit)
+    return Occupancy(groups=groups[limit], waves=groups[limit] * waves, limit=limit, allowed=groups)
 
 
 def _on_sm(
@@ -71,7 +85,7 @@ def _on_sm(
         "warp slots": config.warps // warps,
         "block slots": config.blocks,
         "registers": with_registers // warps,
-        "shared memory": capacity // shared if shared else config.blocks,
+        **({"shared memory": capacity // shared} if shared else {}),
     }
     limit = min(blocks, key=blocks.__getitem__)
     if blocks[limit] == 0:
@@ -83,7 +97,7 @@ def _on_sm(
             f"and the core has {capacity}{' beside the large L1' * large_l1}",
         }[limit]
         raise LaunchError(f"a block of {group_size} threads cannot fit: {reason}")
-    return Occupancy(groups=blocks[limit], waves=blocks[limit] * warps, limit=limit)
+    return Occupancy(groups=blocks[limit], waves=blocks[limit] * warps, limit=limit, allowed=blocks)
 
 
 def _registers(kind: str, each: int, waves: int, available: int) -> str:

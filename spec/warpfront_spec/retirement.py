@@ -19,6 +19,8 @@ RECORD = np.dtype(
         ("scalar", "u8"),  # what an ALU instruction wrote to its scalar destination, if any
         ("scc", "u1"),  # after a scalar ALU instruction
         ("mode", "u2"),  # likewise
+        ("shared", "u8"),  # the lanes of a memory instruction that went to shared memory
+        ("conflicts", "u2"),  # the clocks that it lost to bank conflicts in shared memory
         # The first of its rows of lane values, one row per dword: a vector ALU result (low
         # dword first), or the data that a load or an atomic returned, extended to 32 bits.
         # A scalar load has one row, with its dwords first. Inactive lanes hold anything.

@@ -14,10 +14,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from warpfront_models.programs import program_for
 from warpfront_spec.config import Config
 from warpfront_spec.errors import DeviceFault, Hang, LaunchError, Mismatch
 from warpfront_spec.image import KernelImage, Program, Variable
-from warpfront_spec.launch import Outcome
+from warpfront_spec.launch import Launch, Outcome
 
 from .abi import Shape
 from .arguments import require_plain_data
@@ -135,9 +136,9 @@ class Launcher:
 
     def _execute(self, plan: Plan, options: RunOptions, on_print: Callable[[str], None]) -> Outcome:
         if plan.output is None:
-            return self.engine.execute(plan.launch, options)
+            return self._observed(plan.launch, options)
         try:
-            outcome = self.engine.execute(plan.launch, options)
+            outcome = self._observed(plan.launch, options)
         except (DeviceFault, Hang, Mismatch) as error:
             # The L2 has not been cleaned. If it no longer answers, the first error is the cause.
             with suppress(DeviceFault):
@@ -149,6 +150,19 @@ class Launcher:
             on_print(error.printed)
             raise
         on_print(Output(plan.output, self._serial, plan.launch, self._read).printed())
+        return outcome
+
+    def _observed(self, launch: Launch, options: RunOptions) -> Outcome:
+        for observer in options.observers:
+            observer.begin(launch, program_for(self.config, self.engine.memory, launch.descriptor))
+        try:
+            outcome = self.engine.execute(launch, options)
+        except (DeviceFault, Hang):
+            for observer in options.observers:  # one may have seen the cause
+                observer.stopped()
+            raise
+        for observer in options.observers:
+            observer.stopped()
         return outcome
 
     def _copy_in(self, plan: Plan, warm: bool) -> None:

@@ -75,7 +75,7 @@ class StandIn(wiring.Component):
 class NoTracer:
     channels = ()
 
-    def __init__(self, config, launch, memory, check, on_retired):
+    def __init__(self, config, launch, memory, options):
         pass
 
     def feed(self, raw):

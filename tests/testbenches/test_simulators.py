@@ -15,6 +15,7 @@ from warpfront_hdl.replicate import Replicated
 from warpfront_spec.config import MB, configure
 from warpfront_spec.errors import ConfigError, DeviceFault, LaunchError
 from warpfront_testbenches.engines.simulators import make_simulator
+from warpfront_testbenches.engines.waveform import Waveform
 
 CONFIG = configure("gcn", "tiny", dram_latency=30, dram_port_bytes=16, memory_bytes=MB)
 TIMER, CLOCK, DEAD, REFUSED = 0, 4, 8, 12
@@ -148,11 +149,11 @@ def values_in(vcd, scope, name):
     return [int(bits, 2) for bits in re.findall(rf"^b([01]+) {re.escape(code)}$", text, re.M)]
 
 
-@pytest.mark.parametrize("name", ["native", "amaranth"])
+@pytest.mark.parametrize("name", NAMES)
 def test_waveforms_start_at_any_time_and_see_into_copies(name, tmp_path):
     simulator = fresh(name)
     for before in (0, 6):
-        simulator.record_vcd(tmp_path / "run.vcd")
+        simulator.record_vcd(Waveform(tmp_path / "run.vcd"))
         simulator.write_register(TIMER, 3)
         simulator.run(10)
         simulator.read_register(CLOCK)
@@ -160,7 +161,7 @@ def test_waveforms_start_at_any_time_and_see_into_copies(name, tmp_path):
         totals = [before + total for total in (0, 3, 5, 6)]
         assert values_in(tmp_path / "run.vcd", "copy0", "total") == totals
     with pytest.raises(LaunchError, match="cannot write"):
-        simulator.record_vcd(tmp_path / "missing" / "third.vcd")
+        simulator.record_vcd(Waveform(tmp_path / "missing" / "third.vcd"))
 
 
 def test_bad_requests_are_refused(monkeypatch, tmp_path):

@@ -282,13 +282,8 @@ def test_the_model_has_neither_clock_nor_signals(tmp_path):
     assert kernel.launch(1, 1, []).cycles is None
     with pytest.raises(wf.LaunchError, match="model engine"):
         kernel.launch(1, 1, [], vcd=tmp_path / "wave.vcd")
-
-
-def test_a_waveform_is_refused_before_verilator_builds_anything(tmp_path, monkeypatch):
-    monkeypatch.setattr("warpfront.runtime.device.make_engine", pytest.fail)
-    kernel = wf.Device("fermi", engine="verilator").compile("EXIT", "asm")["kernel"]
-    with pytest.raises(wf.LaunchError, match="verilator engine cannot write a waveform"):
-        kernel.launch(1, 1, [], vcd=tmp_path / "wave.vcd")
+    with pytest.raises(wf.LaunchError, match="model engine cannot record a trace"):
+        kernel.launch(1, 1, [], trace=True)
 
 
 def test_a_buffer_belongs_to_its_device(opencl):

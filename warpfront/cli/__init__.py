@@ -17,6 +17,7 @@ from . import (
     listing,
     microbench,
     mutate,
+    occupancy,
     prove,
     run,
     sweep,
@@ -44,6 +45,7 @@ app.command("run")(run.run)
 app.command("compare")(compare.compare)
 app.command("list")(listing.list_all)
 app.command("disasm")(disasm.disasm)
+app.command("occupancy")(occupancy.show_occupancy)
 app.command("testbench")(testbench.testbench)
 app.command("verify")(verify.verify)
 app.command("prove")(prove.prove)

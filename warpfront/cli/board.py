@@ -10,6 +10,7 @@ from warpfront_spec.config import Config, configure
 from warpfront_spec.errors import ConfigError
 from warpfront_spec.link import BOARD_MEMORY_BYTES
 
+from ..files import prepare_file, write_whole
 from ..fpga import routing
 from ..fpga.area import count_area
 from ..fpga.board.settings import DEVICE, VCO_MHZ, chip_config, pll_divider
@@ -18,7 +19,6 @@ from ..fpga.families import FAMILIES, RESOURCES
 from ..fpga.routing import Target
 from ..fpga.synthesis import Job, synthesize
 from . import options
-from .files import prepare_file, write_whole
 from .fpga_report import NOT_ROUTED, print_figures
 from .output import FAILED, note, print_json
 

@@ -10,12 +10,12 @@ import typer
 from warpfront_spec.config import PRESETS, WHOLE_CHIPS, configure
 from warpfront_spec.errors import CompileError, ConfigError, WarpfrontError
 
+from ..files import prepare_folder
 from ..runtime.device import Device
 from ..workloads.workload import Workload
-from . import options, report
+from . import options, report, watching
 from .agreement import difference
 from .execution import Request, Result
-from .files import prepare_folder
 from .output import FAILED, note, print_json, print_kernel_text, print_table
 from .run import warn_if_slow
 from .values import Arguments, Assignments
@@ -41,6 +41,7 @@ def compare(
     engine: options.EngineName = "native",
     check: options.Check = True,
     bounds: options.Bounds = True,
+    check_shared: watching.CheckShared = False,
     max_cycles: options.MaxCycles = 10**9,
     prefer: options.Prefer = None,
     tolerance: Annotated[
@@ -52,9 +53,11 @@ def compare(
             f"[default: {_TOLERANCE:g} for a file; a workload has its own error bound]",
         ),
     ] = None,
-    vcd: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write waveforms, as FILE-ARCH.vcd.")
-    ] = None,
+    report_file: watching.Report = None,
+    trace_file: watching.TraceFile = None,
+    vcd: watching.Vcd = None,
+    vcd_units: watching.VcdUnits = None,
+    window: watching.Window = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the arrays in DIR/ARCH.")
     ] = None,
@@ -79,7 +82,9 @@ def compare(
     presets = {arch: own_presets.get(arch, preset) for arch in archs or PRESETS}
     overrides = _share_out(settings or [], presets)
     devices = {
-        arch: Device(arch, presets[arch], engine, check, bounds=bounds, **own)
+        arch: Device(
+            arch, presets[arch], engine, check, bounds=bounds, check_shared=check_shared, **own
+        )
         for arch, own in overrides.items()
     }
     request = Request(
@@ -104,13 +109,21 @@ def compare(
         tolerance = _TOLERANCE
     if tolerance is not None and not isfinite(tolerance):
         raise ConfigError(f"--tolerance must be a finite number, not {tolerance}")
+    watched = watching.Watching(report_file, trace_file, vcd, vcd_units, window)
     for arch in devices:
+        watched.on(arch).prepare()
         if out is not None:
             prepare_folder(out / arch)
     warn_if_slow(request, engine)
-    results, left_out = _execute(request, devices, vcd, all_needed=bool(archs))
+    results, left_out = _execute(request, devices, watched, all_needed=bool(archs))
 
-    files = {arch: result.save(out and out / arch) for arch, result in results.items()}
+    traces = {arch: result.run.trace for arch, result in results.items()}
+    files = {
+        arch: result.save(out and out / arch)
+        + watched.on(arch).save_trace(traces[arch], result.run.cycles)
+        for arch, result in results.items()
+    }
+    reports = watched.save_report(traces)
     differences = _differences(results, tolerance)
     agree = None if len(results) < 2 else not differences
     first, checked = next(iter(results.values())), check and engine != "model"
@@ -122,7 +135,7 @@ def compare(
         }
         setup = {"preset": preset, "engine": engine, "checked": checked}
         verdict = {"agree": agree, "tolerance": tolerance, "differences": differences}
-        found = {"architectures": architectures, "left_out": left_out}
+        found = {"architectures": architectures, "left_out": left_out, "files": reports}
         print_json(first.facts | setup | found | verdict)
     else:
         _show_printed(results)
@@ -134,7 +147,9 @@ def compare(
         lines = [f"{arch} is left out: {reason}" for arch, reason in left_out.items()]
         lines += ["Every instruction agrees with its model."] * checked
         lines += differences or [_verdict(results, tolerance)]
-        print("", *lines, *(f"Saved {f}" for each in files.values() for f in each), sep="\n")
+        lines += [f"On {arch}, {trace.verdict}" for arch, trace in traces.items() if trace]
+        saved = [file for each in (*files.values(), reports) for file in each]
+        print("", *lines, *(f"Saved {file}" for file in saved), sep="\n")
     wrong = [f"on {arch}, {r.disagreement}" for arch, r in results.items() if r.disagreement]
     if wrong or differences:
         note("\n".join(f"wrong result: {each}" for each in wrong) or "the results disagree")
@@ -158,15 +173,14 @@ def _share_out(settings: list[str], presets: dict[str, str]) -> dict[str, dict[s
 
 
 def _execute(
-    request: Request, devices: dict[str, Device], vcd: Path | None, *, all_needed: bool
+    request: Request, devices: dict[str, Device], watched: watching.Watching, *, all_needed: bool
 ) -> tuple[dict[str, Result], dict[str, str]]:
     """Each architecture's result, or the reason why it cannot compile the kernel."""
     results, left_out = {}, {}
     for arch, device in devices.items():
         note(f"running on {arch}")
-        waveform = vcd and vcd.parent / f"{vcd.stem}-{arch}{vcd.suffix}"
         try:
-            results[arch] = request.execute(device, waveform)
+            results[arch] = request.execute(device, watched.on(arch))
         except WarpfrontError as error:
             if isinstance(error, CompileError) and not all_needed:
                 left_out[arch] = str(error)

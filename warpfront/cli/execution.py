@@ -11,14 +11,15 @@ import numpy as np
 
 from warpfront_spec.errors import LaunchError
 
+from ..files import write_whole
 from ..runtime.device import Device
 from ..runtime.kernel import Kernel, Run
 from ..runtime.module import Module
 from ..workloads.runner import run_workload
 from ..workloads.workload import Workload
 from . import options
-from .files import write_whole
 from .values import parse_argument, parse_extents, parse_variable
+from .watching import Watching
 
 _FOR_FILES = {
     **{"--grid": "grid", "--block": "block", "--arg": "arguments", "--kernel": "kernel_name"},
@@ -84,9 +85,9 @@ class Request:
         elif self.language is not None:
             raise LaunchError("--language is for workloads; a file's name gives its language")
 
-    def execute(self, device: Device, vcd: Path | None) -> Result:
+    def execute(self, device: Device, watching: Watching) -> Result:
         if isinstance(self.target, Workload):
-            return self._workload(self.target, device, vcd)
+            return self._workload(self.target, device, watching)
         module = device.load(
             self.target,
             defines=options.parse_defines(self.defines),
@@ -95,7 +96,7 @@ class Request:
             optimize=options.parse_optimize(self.optimize),
         )
         with redirect_stdout(StringIO()):  # each command has its own place for printf's text
-            return self._kernel(module, device, vcd)
+            return self._kernel(module, device, watching)
 
     def _choose(self, module: Module) -> Kernel:
         if self.kernel_name is None and len(module) > 1:
@@ -105,7 +106,7 @@ class Request:
             )
         return module[next(iter(module)) if self.kernel_name is None else self.kernel_name]
 
-    def _workload(self, workload: Workload, device: Device, vcd: Path | None) -> Result:
+    def _workload(self, workload: Workload, device: Device, watching: Watching) -> Result:
         language = "opencl" if self.language is None else self.language
         done = run_workload(
             device,
@@ -115,7 +116,7 @@ class Request:
             language=language,
             prefer=self.prefer,
             max_cycles=self.max_cycles,
-            vcd=vcd,
+            **watching.arguments,
         )
         facts = {"workload": workload.name, "language": language, "size": done.size}
         launches = f" {done.launches} launches," if done.launches > 1 else ""
@@ -129,7 +130,7 @@ class Request:
             tolerance=done.tolerance,
         )
 
-    def _kernel(self, module: Module, device: Device, vcd: Path | None) -> Result:
+    def _kernel(self, module: Module, device: Device, watching: Watching) -> Result:
         kernel = self._choose(module)
         if self.grid is None or self.block is None:
             raise LaunchError(
@@ -149,7 +150,7 @@ class Request:
             shared_bytes=self.shared_bytes or 0,
             max_cycles=self.max_cycles,
             prefer=self.prefer,
-            vcd=vcd,
+            **watching.arguments,
         )
         arrays |= read_variables()
         return Result(

@@ -9,6 +9,7 @@ from warpfront_spec.config import Config
 from warpfront_spec.errors import ConfigError, WarpfrontError
 from warpfront_testbenches.engines.factory import make_engine
 
+from ..files import prepare_file, write_whole
 from ..fpga.design import design_of
 from ..fpga.export.recording import Recorder
 from ..fpga.synthesis import Job, synthesize
@@ -17,9 +18,9 @@ from ..runtime.device import Device
 from ..workloads.workload import Workload
 from . import options
 from .execution import Request
-from .files import prepare_file, write_whole
 from .output import note, print_json
 from .values import Arguments, Assignments
+from .watching import Watching
 
 # By a workload's dimensions. Other simulators may manage only hundreds of cycles a second.
 _SMALL_SIZES = {1: 64, 2: 16}
@@ -145,6 +146,6 @@ def _record(request: Request, device: Device, config: Config) -> Recorder:
     """Runs in lockstep, so what the testbench expects is also what the model does."""
     recorder = Recorder(lambda: make_engine(config, "native"))
     device._target.launcher.engine = recorder
-    if disagreement := request.execute(device, None).disagreement:
+    if disagreement := request.execute(device, Watching()).disagreement:
         raise WarpfrontError(f"wrong result: {disagreement}")
     return recorder

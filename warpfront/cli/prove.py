@@ -9,8 +9,8 @@ from warpfront_spec.config import PRESETS, configure
 from warpfront_spec.errors import ConfigError
 from warpfront_testbenches.progress import progress
 
+from ..files import prepare_folder, write_whole
 from . import options
-from .files import prepare_folder, write_whole
 from .output import FAILED, note, print_json, print_table
 
 if TYPE_CHECKING:

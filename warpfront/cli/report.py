@@ -47,7 +47,9 @@ def document(result: Result, config: Config) -> dict[str, Any]:
     run, verdict = result.run, {}
     if "workload" in result.facts:
         verdict = {"correct": result.disagreement is None, "disagreement": result.disagreement}
-    figures = {"cycles": run.cycles, **rates(run, config), "counters": run.counters}
+    figures: dict[str, Any] = {"cycles": run.cycles, **rates(run, config), "counters": run.counters}
+    if trace := run.trace:
+        figures |= {"verdict": trace.verdict, "slots": trace.slots, "lines": trace.lines}
     return {**verdict, **result.resources, **figures, "printed": run.printed}
 
 

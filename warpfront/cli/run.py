@@ -9,11 +9,11 @@ import typer
 
 from warpfront_testbenches.engines.factory import ENGINES, SERIAL
 
+from ..files import prepare_folder
 from ..runtime.device import Device
 from ..workloads.workload import Workload
-from . import options, report
+from . import options, report, watching
 from .execution import Request
-from .files import prepare_folder
 from .output import FAILED, note, print_json, print_kernel_text, print_table
 from .values import Arguments, Assignments
 
@@ -33,12 +33,14 @@ def run(
     ] = None,
     check: options.Check = True,
     bounds: options.Bounds = True,
+    check_shared: watching.CheckShared = False,
     max_cycles: options.MaxCycles = 10**9,
     prefer: options.Prefer = None,
-    vcd: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write a waveform (amaranth or native engine)."),
-    ] = None,
+    report_file: watching.Report = None,
+    trace_file: watching.TraceFile = None,
+    vcd: watching.Vcd = None,
+    vcd_units: watching.VcdUnits = None,
+    window: watching.Window = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the arrays here, as .npy files.")
     ] = None,
@@ -59,7 +61,16 @@ def run(
 ) -> None:
     """Run a kernel file or a bundled workload, and print cycles and utilisation."""
     overrides = options.parse_settings(arch, preset, settings)
-    device = Device(arch, preset, engine, check, bounds=bounds, port=port, **overrides)
+    device = Device(
+        arch,
+        preset,
+        engine,
+        check,
+        bounds=bounds,
+        check_shared=check_shared,
+        port=port,
+        **overrides,
+    )
     request = Request(
         target=options.workload_or_file(source),
         seed=seed,
@@ -80,10 +91,14 @@ def run(
     )
     if out is not None:
         prepare_folder(out)
+    watched = watching.Watching(report_file, trace_file, vcd, vcd_units, window)
+    watched.prepare()
     warn_if_slow(request, engine)
-    result = request.execute(device, vcd)
+    result = request.execute(device, watched)
 
-    files = result.save(out)
+    trace = result.run.trace
+    files = result.save(out) + watched.save_trace(trace, result.run.cycles)
+    files += watched.save_report({arch: trace})
     checked = check and engine not in ("model", SERIAL)
     if as_json:
         setup = {"arch": arch, "preset": preset, "settings": overrides, "engine": engine}
@@ -94,10 +109,13 @@ def run(
         print(f"{result.title} on {arch} {preset}, {engine} engine")
         rows = report.rows(result.run, device.config)
         rows.append(("check", "every instruction agrees with the model" if checked else "off"))
+        rows += [("shared memory", "no race, and no read of what was not written")] * check_shared
         if isinstance(request.target, Workload):
             rows.append(("reference", result.disagreement or "the result agrees with numpy"))
         rows += [(name, _preview(result.outputs[name])) for name in result.changed]
         print_table([*rows, *(("saved", file) for file in files)])
+        if trace:
+            print(f"\n{trace.verdict}")
     if result.disagreement:
         note(f"wrong result: {result.disagreement}")
         raise typer.Exit(FAILED)

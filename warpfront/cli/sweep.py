@@ -12,6 +12,7 @@ from warpfront_spec.errors import ConfigError
 from warpfront_testbenches.engines.factory import require_engine
 from warpfront_testbenches.host_compiler import usable_cores
 
+from ..files import prepare_file, write_whole
 from ..fpga.families import FAMILIES
 from ..fpga.routing import require_routable
 from ..fpga.synthesis import Job
@@ -21,7 +22,6 @@ from ..sweep.table import Row, make_rows, to_csv
 from ..sweep.workers import design_hash, on_dask, on_this_machine
 from ..workloads.catalogue import require_workload
 from . import options
-from .files import prepare_file, write_whole
 from .output import FAILED, note, print_json, print_table
 
 

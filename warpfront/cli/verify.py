@@ -9,9 +9,9 @@ from warpfront_spec.config import configure
 from warpfront_spec.errors import ConfigError
 from warpfront_testbenches.engines.factory import ENGINES, require_engine
 
+from ..files import prepare_file, prepare_folder
 from ..verify import MOST_PROGRAMS, MOST_SEEDS
 from . import options
-from .files import prepare_file, prepare_folder
 from .output import FAILED, note
 
 

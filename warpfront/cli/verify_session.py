@@ -11,12 +11,12 @@ from time import monotonic
 
 from warpfront_testbenches.progress import progress
 
+from ..files import write_whole
 from ..verify import stored
 from ..verify.bench import Bench
 from ..verify.campaign import Share, verdicts
 from ..verify.report import Tally, described
 from ..verify.shrinking import Failure, shrink
-from .files import write_whole
 from .output import note, print_json
 
 _LOG_SECONDS = 30

@@ -30,8 +30,9 @@ class Device:
     """One chip on one engine. The engine is built at the first launch.
 
     `check` runs the numpy model in lockstep with the RTL. Without `bounds`, an access outside
-    every buffer is no fault. `port` is the `serial` engine's; a board has no trace port, so nothing
-    is checked there. `overrides` are fields of the preset.
+    every buffer is no fault. With `check_shared`, a race in shared memory is one, and so is a read
+    of what was never written there. `port` is the `serial` engine's; a board has no trace port, so
+    nothing is checked there. `overrides` are fields of the preset.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class Device:
         check: bool = True,
         *,
         bounds: bool = True,
+        check_shared: bool = False,
         port: PathName | None = None,
         **overrides: Any,
     ) -> None:
@@ -57,9 +59,12 @@ class Device:
             if port is not None:
                 raise ConfigError(f"only the serial engine takes a port, not {engine}")
             launcher = Launcher(self.config, partial(make_engine, self.config, engine))
-        require_flags(ConfigError, check=check, bounds=bounds)
-        self._description = f"{arch} {preset} on {engine}"
-        self._target = Target(launcher, engine, check=bool(check), bounds=bool(bounds))
+        require_flags(ConfigError, check=check, bounds=bounds, check_shared=check_shared)
+        if check_shared and engine == SERIAL:
+            raise ConfigError("a board has no trace port, so it cannot check shared memory")
+        description = ", ".join([f"{arch} {preset}", *(f"{k}={v}" for k, v in plain.items())])
+        flags = map(bool, (check, bounds, check_shared))
+        self._target = Target(launcher, engine, description, *flags)
 
     def load(
         self,
@@ -96,7 +101,7 @@ class Device:
         return Module(compiled, self._target)
 
     def __repr__(self) -> str:
-        return f"<Device {self._description}>"
+        return f"<Device {self._target.description} on {self._target.engine}>"
 
 
 def _serial_port(port: object) -> str:

@@ -1,23 +1,25 @@
 """A loaded kernel, and the result of launching it."""
 
 import numbers
-import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from warpfront_spec.config import GcnConfig
 from warpfront_spec.errors import LaunchError, WarpfrontError
 from warpfront_spec.image import KernelImage
 from warpfront_testbenches.engines.base import RunOptions
 from warpfront_testbenches.launcher import Launcher
+from warpfront_testbenches.shared_checks import SharedChecks
 
 from ..compiler.driver import PathName
 from ..compiler.machine_code import disassembly
+from ..profile.trace import Trace
+from .watch import Watch, Window
 
 _NO_LIMIT = 2**62  # no run lasts that long, so a larger limit means the same
 
@@ -28,8 +30,10 @@ class Target:
 
     launcher: Launcher
     engine: str
+    description: str
     check: bool
     bounds: bool
+    check_shared: bool
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,13 @@ class Run:
     cycles: int | None
     counters: dict[str, int]
     printed: str = field(default="", kw_only=True)  # by the kernel's printf
+    trace: Trace | None = field(default=None, kw_only=True, compare=False, repr=False)
+
+    def _repr_html_(self) -> str:
+        from ..profile.page import summary  # Jinja is slow to import
+
+        timed = {} if self.cycles is None else {"cycles": self.cycles}
+        return summary(timed | self.counters, self.trace)
 
 
 class Kernel:
@@ -79,7 +90,9 @@ class Kernel:
         prefer: str | None = None,
         warm: bool = False,
         vcd: PathName | None = None,
+        vcd_units: Iterable[str] = (),
         trace: bool = False,
+        window: Window | None = None,
         bounds: bool | None = None,
     ) -> Run:
         """Runs `grid` work-groups of `block` threads, and writes arrays back in place.
@@ -87,16 +100,41 @@ class Kernel:
         `shared_bytes` is for `extern __shared__`. `warm` keeps the caches of the last launch.
         `prefer` gives the large part of the SM's RAM to "shared" or "l1"; by default the L1 has it
         unless fewer blocks would then be resident. The CU has nothing to split, and ignores it.
+        `trace` gives the result a `Trace`. `window` is the cycles of its timeline, and of `vcd`.
         `bounds` overrides the device's. After any error, every argument is as it was.
         What the kernel prints goes to standard output when it has ended or failed.
         """
-        target = self._target
+        require_flags(LaunchError, trace=trace)
+        watch = Watch(self._target, trace=trace, window=window, vcd=vcd, vcd_units=vcd_units)
+        settings = {"max_cycles": max_cycles, "prefer": prefer, "warm": warm, "bounds": bounds}
+        run = self._launch(grid, block, args, watch, shared_bytes=shared_bytes, **settings)
+        return replace(run, trace=watch.trace(self.name))
+
+    def _launch(
+        self,
+        grid: object,
+        block: object,
+        args: Sequence[object],
+        watch: Watch,
+        *,
+        shared_bytes: int,
+        max_cycles: object,
+        prefer: object,
+        warm: object,
+        bounds: object = None,
+    ) -> Run:
+        target, image = self._target, self._image
         bounds = target.bounds if bounds is None else bounds
-        require_flags(LaunchError, warm=warm, trace=trace, bounds=bounds)
-        if trace:
-            raise LaunchError("no engine records an issue trace; vcd= records a waveform")
+        require_flags(LaunchError, warm=warm, bounds=bounds)
+        waveform, observers = watch.begin(image)
+        if target.check_shared:
+            is_lone = image.arch == "gcn" and image.max_group_size <= GcnConfig.wave_size
+            observers.append(SharedChecks(lone_wave=is_lone))
         options = RunOptions(
-            check=target.check, max_cycles=_cycle_limit(max_cycles), vcd=self._waveform_path(vcd)
+            check=target.check,
+            max_cycles=_cycle_limit(max_cycles),
+            vcd=waveform,
+            observers=tuple(observers),
         )
         printed: list[str] = []
 
@@ -110,28 +148,14 @@ class Kernel:
             block,
             args,
             shared_bytes=shared_bytes,
-            large_l1=_large_l1(prefer),
+            large_l1=large_l1(prefer),
             warm=bool(warm),
             bounds=bool(bounds),
             options=options,
             on_print=on_print,
         )
+        watch.end(outcome)
         return Run(outcome.cycles, outcome.counters, printed="".join(printed))
-
-    def _waveform_path(self, vcd: PathName | None) -> Path | None:
-        if vcd is None:
-            return None
-        if (engine := self._target.engine) not in ("native", "amaranth"):
-            raise LaunchError(
-                f"the {engine} engine cannot write a waveform; use native or amaranth"
-            )
-        if not isinstance(vcd, str | os.PathLike):
-            raise LaunchError(f"vcd must be a file's path, not {vcd!r}")
-        path = Path(vcd)
-        place = path if os.path.exists(path) else path.parent
-        if os.path.isdir(path) or not (os.path.isdir(path.parent) and os.access(place, os.W_OK)):
-            raise LaunchError(f"cannot write a waveform to {path}")
-        return path
 
     def __repr__(self) -> str:
         return f"<Kernel {self.name}>"
@@ -149,7 +173,7 @@ def show_printed(text: str) -> None:
     print(text.encode(encoding, "replace").decode(encoding), end="", flush=True)
 
 
-def _large_l1(prefer: object) -> bool | None:
+def large_l1(prefer: object) -> bool | None:
     if prefer is None:
         return None
     if not isinstance(prefer, str) or prefer not in ("shared", "l1"):

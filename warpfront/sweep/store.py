@@ -5,7 +5,7 @@ from pathlib import Path
 
 from warpfront_spec.errors import ConfigError
 
-from ..cli.files import prepare_folder, write_whole
+from ..files import prepare_folder, write_whole
 from .grid import FORMAT, Record, Task
 
 

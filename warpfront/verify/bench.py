@@ -16,6 +16,7 @@ from warpfront_spec.retirement import Retirements
 from warpfront_testbenches.engines.base import RunOptions
 from warpfront_testbenches.engines.factory import make_engine
 from warpfront_testbenches.engines.model import ModelEngine
+from warpfront_testbenches.engines.waveform import Waveform
 from warpfront_testbenches.launcher import Launcher
 from warpfront_testbenches.random_programs.coverage import Coverage, execute_trap
 
@@ -38,7 +39,7 @@ class Verdict:
 class Bench:
     def __init__(self, config: Config, engine: str, vcd: Path | None = None) -> None:
         self.engine = engine
-        self._vcd = vcd
+        self._vcd = Waveform(vcd) if vcd else None
         self._coverage: Coverage | None = None
         self._launcher = Launcher(
             config,

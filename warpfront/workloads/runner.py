@@ -1,18 +1,19 @@
 """Runs a bundled workload on a device and compares the result with its reference."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from warpfront_spec.config import Config
 from warpfront_spec.errors import CompileError, LaunchError
+from warpfront_spec.launch import total_counters
 from warpfront_testbenches.arguments import Local, is_whole
 
 from ..compiler.driver import PathName
 from ..runtime.device import Device
-from ..runtime.kernel import Kernel, Run
+from ..runtime.kernel import Kernel, Run, require_flags
+from ..runtime.watch import Watch, Window
 from .catalogue import require_workload
 from .workload import Problem, Step, Workload
 
@@ -70,11 +71,16 @@ def run_workload(
     prefer: str | None = None,
     max_cycles: int = 10**9,
     vcd: PathName | None = None,
+    vcd_units: Iterable[str] = (),
+    trace: bool = False,
+    window: Window | None = None,
 ) -> WorkloadRun:
-    """The first launch is cold and the rest warm. Launch n > 1 writes its waveform to `*-n.vcd`."""
+    """The first launch is cold and the rest warm. One trace, and the window, run through all."""
     if not isinstance(device, Device):
         raise LaunchError(f"run_workload needs a Device first, not {device!r}")
     workload = require_workload(name)
+    require_flags(LaunchError, trace=trace)
+    watch = Watch(device._target, trace=trace, window=window, vcd=vcd, vcd_units=vcd_units)
     problem = pose(workload, device.config, size, seed)
     module = device.load(workload.source(language))
     buffers = {key: device.to_device(array) for key, array in problem.buffers.items()}
@@ -82,24 +88,22 @@ def run_workload(
     for index, step in enumerate(problem.launches(lambda key: buffers[key].numpy())):
         args, shared_bytes = arguments_of(step, buffers, language)
         kernels.append(module[step.kernel])
-        run = kernels[-1].launch(
+        run = kernels[-1]._launch(
             step.grid,
             step.block,
             args,
+            watch,
             shared_bytes=shared_bytes,
             max_cycles=max_cycles,
             prefer=prefer,
             warm=index > 0,
-            vcd=Path(vcd).with_stem(f"{Path(vcd).stem}-{index + 1}") if vcd and index else vcd,
         )
         runs.append(run)
     result = buffers[problem.output].numpy()
     return WorkloadRun(
         cycles=None if runs[0].cycles is None else sum(run.cycles or 0 for run in runs),
-        counters={
-            key: (max if key.startswith("max_") else sum)([run.counters[key] for run in runs])
-            for key in runs[0].counters
-        },
+        counters=total_counters([run.counters for run in runs]),
+        trace=watch.trace(workload.name),
         size=int(size or workload.default_size),
         launches=len(runs),
         kernels=tuple(kernels),

@@ -34,6 +34,7 @@ def station_count(config: Config) -> int:
 class Cores(wiring.Component):
     port: Any
     cycle: Signal
+    watch: Signal
     links: Any
 
     def __init__(self, config: Config, fabric: Fabric, *, trace: bool) -> None:
@@ -49,6 +50,7 @@ class Cores(wiring.Component):
             {
                 "port": In(CorePort(config.cores)),
                 "cycle": In(COUNTER_BITS),
+                "watch": In(1),
                 "links": Out(wiring.Signature(fabric.link)).array(station_count(config)),
             }
         )
@@ -73,6 +75,7 @@ class Cores(wiring.Component):
             *(number.eq(n) for n, number in enumerate(tiles.number)),
             *(tiles.port(name).eq(getattr(port, name)) for name in ("launch", "start", "halt")),
             tiles.cycle.eq(self.cycle),
+            tiles.watch.eq(self.watch),
             tiles.en.eq(
                 self._flags("awake") | self._flags("give") | port.start.replicate(tiles.count)
             ),

@@ -20,7 +20,7 @@ from ..memory.l2 import Fabric, Station, join_link
 from ..pipeline import datapath
 from .core_port import EVENTS, FAULT, GROUP, LAUNCH, WAVE_STATUS
 
-SHARED_INPUTS = ("launch", "start", "halt", "group", "probe_slot", "cycle")
+SHARED_INPUTS = ("launch", "start", "halt", "group", "probe_slot", "cycle", "watch")
 
 _OWN_PORTS = ("port", "l2", "first_slot")  # a core's other ports are the tile's too
 _START_DELAY = 3  # a core sees its launch steady for some clocks before it starts
@@ -50,6 +50,7 @@ class Tile(wiring.Component):
     probe_slot: Signal
     probe: Any
     cycle: Signal
+    watch: Signal
 
     def __init__(self, config: Config, fabric: Fabric, *, trace: bool) -> None:
         self._config = config
@@ -74,6 +75,7 @@ class Tile(wiring.Component):
             "probe_slot": In(SLOT_BITS),
             "probe": Out(WAVE_STATUS),
             "cycle": In(COUNTER_BITS),
+            "watch": In(1),
         }
         for name, dwords in self.trace_channels.items():
             ports |= {f"trace_{name}_valid": Out(1), f"trace_{name}": Out(32 * dwords)}
@@ -137,7 +139,7 @@ class Tile(wiring.Component):
 
     def _trace(self, station: Station) -> Module:
         m, trace, link = Module(), self._core.trace, station.link
-        m.d.comb += trace.cycle.eq(self.cycle)
+        m.d.comb += [trace.cycle.eq(self.cycle), trace.watch.eq(self.watch)]
         trace.emit(m, "grant", link.delivered & (link.request.tag.client == 0), cycle=self.cycle)
         for name, channel in trace.channels.items():
             payload = datapath(len(channel.payload.as_value()), f"held_{name}")

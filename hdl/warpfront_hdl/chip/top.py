@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth.hdl import Module, Signal, Value
 from amaranth.lib import wiring
-from amaranth.lib.wiring import Out, connect, flipped
+from amaranth.lib.wiring import In, Out, connect, flipped
 
 from warpfront_spec.config import Config
 
@@ -16,12 +16,19 @@ from .tile import make_core
 
 
 class Chip(wiring.Component):
-    """With `trace`, each of `trace_channels` (name: dwords) adds a payload and a valid output."""
+    """With `trace`, each of `trace_channels` (name: dwords) adds a payload and a valid output.
+
+    `trace_watch` then turns on the schedulers' channels, `trace_started` marks a launch's cycle 0,
+    and `trace_dram_beats` counts what the DRAM port moves while the cores run.
+    """
 
     control: Any
     host: Any
     dram: Any
     irq: Signal
+    trace_watch: Signal
+    trace_started: Signal
+    trace_dram_beats: Signal
 
     def __init__(self, config: Config, *, trace: bool) -> None:
         self._control = ChipControl(config)
@@ -46,6 +53,8 @@ class Chip(wiring.Component):
         }
         for name, dwords in self.trace_channels.items():
             ports |= {f"trace_{name}_valid": Out(1), f"trace_{name}": Out(32 * dwords)}
+        if trace:
+            ports |= {"trace_watch": In(1), "trace_started": Out(1), "trace_dram_beats": Out(64)}
         super().__init__(ports)
 
     def elaborate(self, platform: object) -> Module:
@@ -74,8 +83,19 @@ class Chip(wiring.Component):
             control.bus_error.eq(l2.bus_error),
         ]
         if self.trace_channels:
-            m.submodules.trace = trace = Module()
-            for name, channel in self._channels.items():
-                trace.d.comb += getattr(self, f"trace_{name}_valid").eq(channel.valid)
-                trace.d.comb += getattr(self, f"trace_{name}").eq(channel.payload)
+            m.submodules.trace = self._trace()
+        return m
+
+    def _trace(self) -> Module:
+        m, core, port, dram = Module(), self._core, self._control.core, self.dram
+        m.d.comb += (core if isinstance(core, Cores) else core.trace).watch.eq(self.trace_watch)
+        for name, channel in self._channels.items():
+            m.d.comb += getattr(self, f"trace_{name}_valid").eq(channel.valid)
+            m.d.comb += getattr(self, f"trace_{name}").eq(channel.payload)
+        m.d.comb += self.trace_started.eq(port.start)
+        beats = (dram.rvalid & dram.rready) + (dram.wvalid & dram.wready)
+        with m.If(port.start):
+            m.d.sync += self.trace_dram_beats.eq(0)
+        with m.Elif(beats.any() & ~port.idle):
+            m.d.sync += self.trace_dram_beats.eq(self.trace_dram_beats + beats)
         return m

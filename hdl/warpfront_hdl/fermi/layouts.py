@@ -122,6 +122,7 @@ class Layouts(Ports):
             waits=ENTRIES, index=index, target=Target, blocks=1
         )  # `blocks`: the warp's next instruction waits for it
         self.done = _event(index=index, entry=range(ENTRIES))
+        self.accessing = _event(index=index, entry=range(ENTRIES), is_global=1, is_shared=1)
         self.chosen = _event(index=index, target=Target, collector=collector, entry=range(ENTRIES))
         self.allocated = _event(destinations=DESTINATIONS, index=index, entry=range(ENTRIES))
 

@@ -23,7 +23,7 @@ from .layouts import Layouts, Target, byte_address
 from .memory.unit import LoadStoreUnit
 from .partition import Partition
 from .register_lane import RegisterLane, lane_controls, outlets
-from .reports import count_events, trace_issues, trace_memory, trace_result
+from .reports import count_events, trace_issues, trace_memory, trace_result, trace_turns
 from .scheduler import Schedulers
 from .special_registers import SpecialRegisters
 from .units.core_group import CoreGroup
@@ -216,6 +216,7 @@ class Multiprocessor(wiring.Component):
         )
         if self._layouts.trace:
             trace_issues(m, self.trace, issues, start=port.start)
+            trace_turns(m, self.trace, self._partitions, start=port.start)
             trace_memory(m, self.trace, memory)
             emit_lines(m, self.trace, line=memory.line, answer=memory.answer)
 

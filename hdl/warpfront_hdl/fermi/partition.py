@@ -6,6 +6,7 @@ from amaranth.hdl import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from warpfront_spec.fermi.opcodes import OPCODES, Space
 from warpfront_spec.fermi.warp_state import WarpState
 
 from ..arith.words import named
@@ -15,7 +16,7 @@ from ..replicate import Replicated
 from .collectors import Collectors
 from .decoder import Decoder
 from .issue import Issue
-from .layouts import Layouts, Target
+from .layouts import Layouts, Target, field
 from .scheduler import candidates_layout, choice_layout
 from .warp import TARGET_BITS, Warp, news
 from .write_back import WriteBack
@@ -33,6 +34,7 @@ class Partition(wiring.Component):
     probe_state: Signal
 
     def __init__(self, layouts: Layouts, scheduler: int) -> None:
+        self._trace = layouts.trace
         self.warps: Any = Replicated(lambda: Warp(layouts), layouts.warps, shared=news(layouts))
         self.decoder = Decoder(layouts)
         self.issue = Issue(layouts, scheduler)
@@ -87,4 +89,20 @@ class Partition(wiring.Component):
             self.ended.eq(warps.ended),
         ]
         m.d.sync += self.probe_state.eq(warps.state[self.probe_index])
+        if self._trace:
+            self._tell_of_accesses(m)
         return m
+
+    def _tell_of_accesses(self, m: Module) -> None:
+        """So that a warp can say which memory it waits for."""
+        issued = self.issue.issued
+        tag, code = issued.instruction.tag, field(issued.instruction.word, "opcode")
+        accesses = [each for each in OPCODES.values() if each.access or each.name == "MEMBAR"]
+        m.d.comb += assign(
+            self.warps.accessing,
+            valid=issued.valid,
+            index=tag.slot[1:],
+            entry=tag.entry,
+            is_global=code.matches(*(op.code for op in accesses if op.space is not Space.SHARED)),
+            is_shared=code.matches(*(op.code for op in accesses if op.space is Space.SHARED)),
+        )

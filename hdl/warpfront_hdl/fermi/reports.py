@@ -6,13 +6,15 @@ from amaranth.hdl import Cat, Module, Mux, Signal, Value
 
 from warpfront_spec.fermi.constants import WARP_SIZE
 from warpfront_spec.fermi.opcodes import FIRST_CODES, Unit
-from warpfront_spec.fermi.trace import ISSUE_CHANNELS
+from warpfront_spec.fermi.trace import ISSUE_CHANNELS, TURN_CHANNELS
+from warpfront_spec.turns import State
 
 from ..bits import population
 from ..pipeline import datapath
 from ..trace_port import TracePort
 from .issue import Issue
 from .layouts import field
+from .partition import Partition
 
 
 def count_events(m: Module, issues: list[Issue]) -> dict[str, Any]:
@@ -61,6 +63,22 @@ def trace_issues(m: Module, trace: TracePort, issues: list[Issue], *, start: Val
     trace.emit(m, "refused", is_even | is_odd, **fields)
 
 
+def trace_turns(m: Module, trace: TracePort, partitions: list[Partition], *, start: Value) -> None:
+    picking = Signal(init=1)  # in step with the schedulers
+    m.d.sync += picking.eq(start | ~picking)
+    for number, (channel, partition) in enumerate(zip(TURN_CHANNELS, partitions, strict=True)):
+        choice, reading = partition.choice, partition.collectors.reading
+        # A warp whose last instruction is still reading registers is not shown to the scheduler.
+        states = Cat(
+            Mux(reads & is_ready, State.PIPELINE.value, seen)
+            for reads, is_ready, seen in zip(
+                reading, partition.warps.ready, partition.warps.seen, strict=True
+            )
+        )
+        issued = choice.valid << choice.index
+        trace.turn(m, channel, now=picking, scheduler=number, states=states, issued=issued)
+
+
 def trace_result(m: Module, trace: TracePort, channel: str, results: Any) -> None:
     beat = results.payload
     names = ("dword", "last", "flags", "data", "high")
@@ -71,7 +89,8 @@ def trace_result(m: Module, trace: TracePort, channel: str, results: Any) -> Non
 
 def trace_memory(m: Module, trace: TracePort, memory: Any) -> None:
     access, valid = memory.access, memory.access_valid
-    names = ("serial", "dword", "first", "mask", "address", "data")
+    trace.emit(m, "conflict", memory.events.shared_conflict_cycles, serial=memory.conflict_serial)
+    names = ("serial", "dword", "first", "mask", "shared", "address", "data")
     trace.emit(m, "access", valid, **{name: access[name] for name in names})
     trace.emit(
         m,

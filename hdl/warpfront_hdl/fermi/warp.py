@@ -5,17 +5,26 @@ Its PC, masks, instructions and destinations are rows of RAMs in the units that 
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.hdl import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from warpfront_spec.fermi.warp_state import WarpState
+from warpfront_spec.turns import State
 
 from ..arith.words import named
 from .layouts import Layouts, Step, Target
 from .ports import ENTRIES
 
 TARGET_BITS = ("target0", "target1", "target2")
+
+_ASKS_FOR = {
+    Target.CORE: State.ALU,
+    Target.MEMORY: State.MEMORY,
+    Target.SFU: State.SFU,
+    Target.FP64: State.FP64,
+    Target.MULTIPLIER: State.MULTIPLIER,
+}
 
 
 def news(layouts: Layouts) -> dict[str, Any]:
@@ -26,6 +35,7 @@ def news(layouts: Layouts) -> dict[str, Any]:
         "chosen": layouts.chosen,
         "done": data.ArrayLayout(layouts.done, 2),
         "counted": layouts.event,
+        **({"accessing": layouts.accessing} if layouts.trace else {}),
     }
 
 
@@ -40,8 +50,11 @@ class Warp(wiring.Component):
     pending: Signal
     ready: Signal
     ended: Signal
+    accessing: Any
+    seen: Signal
 
     def __init__(self, layouts: Layouts) -> None:
+        self._trace = layouts.trace
         super().__init__(
             {
                 "index": In(layouts.index),
@@ -50,6 +63,7 @@ class Warp(wiring.Component):
                 "pending": Out(ENTRIES),
                 # Single bits, which other units read as masks over all the warps.
                 **{name: Out(1) for name in ("ready", "ended", *TARGET_BITS)},
+                **({"seen": Out(8)} if layouts.trace else {}),  # a `State`
             }
         )
 
@@ -111,4 +125,35 @@ class Warp(wiring.Component):
             self.ended.eq(state == WarpState.ENDED),
             Cat(*(getattr(self, name) for name in TARGET_BITS)).eq(target),
         ]
+        if self._trace:
+            self._explain(m, target, Mux(blocked | self.pending.all(), self.pending, waits))
         return m
+
+    def _explain(self, m: Module, target: Signal, waits: Value) -> None:
+        to_global, to_shared, fetches = Signal(ENTRIES), Signal(ENTRIES), Signal()
+        access = self.accessing
+        with m.If(self._mine(access)):
+            entry = named(m, "accessing_entry", 1 << access.entry)
+            m.d.sync += to_global.eq(to_global & ~entry | Mux(access.is_global, entry, 0))
+            m.d.sync += to_shared.eq(to_shared & ~entry | Mux(access.is_shared, entry, 0))
+        with m.If(self._mine(self.advanced)):
+            m.d.sync += fetches.eq(self.advanced.step == Step.FETCH)
+
+        awaited = named(m, "awaited", Mux(self.state == WarpState.DRAIN, -1, waits) & self.pending)
+        cause = Mux((awaited & to_shared).any(), State.SHARED_LOAD.value, State.DEPENDENCY.value)
+        cause = named(m, "cause", Mux((awaited & to_global).any(), State.GLOBAL_LOAD.value, cause))
+        units = Array(Const(_ASKS_FOR.get(each, State.CONTROL).value, 8) for each in Target)
+        seen = {
+            WarpState.FETCH: Mux(fetches, State.FETCH.value, State.PIPELINE.value),
+            WarpState.INTERLOCK: cause,
+            WarpState.READY: units[Value.cast(target)],
+            WarpState.BARRIER: State.BARRIER.value,
+            WarpState.ISSUED: State.PIPELINE.value,
+            WarpState.RECONVERGE: State.RECONVERGE.value,
+            WarpState.DRAIN: cause,
+            WarpState.ENDED: State.ENDED.value,
+        }
+        with m.Switch(self.state):
+            for state, value in seen.items():
+                with m.Case(state):
+                    m.d.comb += self.seen.eq(value)

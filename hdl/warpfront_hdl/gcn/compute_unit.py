@@ -29,7 +29,7 @@ from .shared_caches import ASKS, OWN_LINES, SHARED_CACHES, answers_layout, ask_f
 from .timing import FEEDBACK
 from .trace_port import TracePort
 from .vector_unit import VectorUnit
-from .wave import COMMANDS, REPORTS, news
+from .wave import COMMANDS, news, reports
 from .wave_launcher import WaveLauncher
 
 
@@ -40,7 +40,7 @@ def _by_slot(seats: Any, layouts: Layouts) -> SimpleNamespace:
         element = port.shape().elem_shape.elem_shape
         return data.ArrayLayout(element, layouts.config.waves)(Value.cast(port))
 
-    arrays = {name: flat(seats.port(name)) for name in (*COMMANDS, *REPORTS)}
+    arrays = {name: flat(seats.port(name)) for name in (*COMMANDS, *reports(layouts))}
     return SimpleNamespace(**arrays, **{name: seats.port(name) for name in news(layouts)})
 
 
@@ -114,6 +114,8 @@ class ComputeUnit(wiring.Component):
         self._report_faults(m)
         self._report_events(m)
         self._probe(m)
+        if self._layouts.trace:
+            self._trace_turns(m)
         return m
 
     def _connect_caches(self, m: Module) -> None:
@@ -280,6 +282,18 @@ class ComputeUnit(wiring.Component):
         )
         vacant = self._waves.empty.as_value().all()
         m.d.comb += self.port.idle.eq(vacant & self._launcher.idle & ~self._vector.busy)
+
+    def _trace_turns(self, m: Module) -> None:
+        layouts, simds = self._layouts, self._layouts.config.simds
+        simd, last_simd = layouts.simd_of(self._turn), layouts.simd_of(self._turn - 1)
+        self.trace.turn(
+            m,
+            "turn",
+            now=self._turn < simds,
+            scheduler=simd,
+            states=Cat(seat[simd] for seat in self._seats.seen),
+            issued=(self._scheduler.granted >> last_simd)[::simds],
+        )
 
     def _probe(self, m: Module) -> None:
         port, started, waves = self.port, self._launcher.started, self._waves

@@ -135,6 +135,7 @@ class MemoryUnit(wiring.Component):
         line = datapath(report_layout("line"), "line")
         m.d.comb += describe_access(line, coalescer.built, coalescer.built.tag.serial)
         emit_lines(m, self._trace, line=line)
+        self._trace.emit(m, "conflict", lds.conflict, serial=tag(lds.serving[: tag.size]).serial)
 
         events = Cat(*(event.valid for event in (self.vm_done, *self.lgkm_done)))
         serials = (*write_back.done_serial[:2], addresses.not_shared_serial)

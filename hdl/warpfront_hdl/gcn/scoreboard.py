@@ -33,6 +33,7 @@ class Scoreboard(wiring.Component):
     next: Any
     immediate: Signal
     counting: Signal
+    counting_vm: Signal
     interlocked: Signal
     forward_mask: Signal
     forward_exec: Signal
@@ -55,6 +56,7 @@ class Scoreboard(wiring.Component):
                 "interlocked": Out(1),
                 "forward_mask": Out(1),
                 "forward_exec": Out(1),
+                **({"counting_vm": Out(1)} if layouts.trace else {}),  # and vmcnt is one
             }
         )
 
@@ -74,6 +76,9 @@ class Scoreboard(wiring.Component):
             | next.ends & (vmcnt.any() | lgkmcnt.any())
             | ((next.unit == IssueClass.MEMORY) | next.loads_scalar) & full
         )
+        if self._layouts.trace:
+            most = Mux(next.waits, limits["vmcnt"], Mux(next.ends, 0, COUNTER_LIMIT - 1))
+            m.d.comb += self.counting_vm.eq(vmcnt > most)
 
         vector_busy = self._countdown(m, "vector_turns")
         memory_busy = self._countdown(m, "memory_turns")

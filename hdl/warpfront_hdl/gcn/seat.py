@@ -16,7 +16,7 @@ from .instruction_buffer import InstructionBuffer
 from .layouts import Layouts
 from .predecode import predecode
 from .timing import FEEDBACK
-from .wave import COMMANDS, REPORTS, Wave, news
+from .wave import COMMANDS, Wave, news, reports
 
 ISSUING = data.StructLayout({"word": 64, "pc": 32, "forward_mask": 1, "forward_exec": 1})
 
@@ -24,7 +24,7 @@ _READ, _JUDGED, _CHOSEN = 1, 3, 4
 
 
 class Seat(wiring.Component):
-    """Each of a wave's COMMANDS and REPORTS is an array here, by SIMD."""
+    """Each of a wave's COMMANDS and reports is an array here, by SIMD."""
 
     index: Signal
     feedback_simd: Signal
@@ -42,7 +42,7 @@ class Seat(wiring.Component):
                 **{name: In(shape) for name, shape in news(layouts).items()},
                 **{
                     name: own[name].flow(data.ArrayLayout(own[name].shape, simds))
-                    for name in (*COMMANDS, *REPORTS)
+                    for name in (*COMMANDS, *reports(layouts))
                 },
                 "issuing": Out(ISSUING),  # of the wave whose turn it was a clock ago
             }
@@ -71,7 +71,7 @@ class Seat(wiring.Component):
                 wave.immediate.eq(buffer.word[:16]),
                 *(getattr(wave, name).eq(getattr(self, name)) for name in news(layouts)),
                 *(getattr(wave, name).eq(getattr(self, name)[simd]) for name in COMMANDS),
-                *(getattr(self, name)[simd].eq(getattr(wave, name)) for name in REPORTS),
+                *(getattr(self, name)[simd].eq(getattr(wave, name)) for name in reports(layouts)),
             ]
         writer = layouts.simd_of(self.fetched.slot)
         m.d.comb += [

@@ -6,11 +6,12 @@ the instruction does at +2, judges the next instruction at +3, and can be READY 
 
 from typing import Any
 
-from amaranth.hdl import Module, Mux, Signal
+from amaranth.hdl import Array, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from warpfront_spec.gcn.wave_state import WaveState
+from warpfront_spec.turns import State
 
 from ..pipeline import datapath
 from .instruction_buffer import ROWS
@@ -23,11 +24,22 @@ LGKM_SOURCES = 3  # the LDS, scalar loads, and FLAT accesses that turn out to ha
 
 # The ports between each wave and the rest of the CU, beside the news.
 COMMANDS = ("granted", "release", "free")
-REPORTS = (
+_REPORTS = (
     *("state", "ready", "stopped", "ended", "empty", "wants_fetch", "filled", "pc"),
     *("unit_low", "unit_high", "priority_low", "priority_high"),
 )
 _FOR_THE_BUFFER = ("arrives", "free_row", "place")
+
+_ASKS_FOR = {
+    IssueClass.CONTROL: State.CONTROL,
+    IssueClass.SCALAR: State.SCALAR,
+    IssueClass.VECTOR: State.ALU,
+    IssueClass.MEMORY: State.MEMORY,
+}
+
+
+def reports(layouts: Layouts) -> tuple[str, ...]:
+    return (*_REPORTS, "seen") if layouts.trace else _REPORTS
 
 
 def news(layouts: Layouts) -> dict[str, Any]:
@@ -86,6 +98,7 @@ class Wave(wiring.Component):
     free_row: Signal
     place: Signal
     forward: Signal
+    seen: Signal
 
     def __init__(self, layouts: Layouts) -> None:
         self._layouts = layouts
@@ -115,6 +128,7 @@ class Wave(wiring.Component):
                 "pc": Out(32),
                 **{name: self._counter.signature.members[name] for name in _FOR_THE_BUFFER},
                 "forward": Out(2),  # the mask operand, and EXEC
+                **({"seen": Out(8)} if layouts.trace else {}),  # a `State`
             }
         )
 
@@ -160,6 +174,8 @@ class Wave(wiring.Component):
             scoreboard.immediate.eq(self.immediate),
         ]
         self._step(m, counter, scoreboard)
+        if self._layouts.trace:
+            self._explain(m, unit, scoreboard)
 
         state: Any = self.state
         has_code = ~(self.empty | self.ended | (state == WaveState.JUMP))
@@ -178,6 +194,30 @@ class Wave(wiring.Component):
             *(getattr(self, name).eq(getattr(counter, name)) for name in _FOR_THE_BUFFER),
         ]
         return m
+
+    def _explain(self, m: Module, unit: Signal, scoreboard: Scoreboard) -> None:
+        for_vm, for_room, scalar_loads = Signal(), Signal(), Signal(4)
+        with m.If(self.judged):
+            m.d.sync += for_vm.eq(scoreboard.counting_vm)
+            m.d.sync += for_room.eq(self.next.loads_scalar & ~self.scalar_load_room)
+        loaded = self._mine(self.lgkm_done[LGKM_SOURCES - 1])
+        m.d.sync += scalar_loads.eq(scalar_loads + scoreboard.scalar_load - loaded)
+
+        lgkm = Mux(scalar_loads.any(), State.SCALAR_LOAD.value, State.SHARED_LOAD.value)
+        units = Array(Const(_ASKS_FOR[each].value, 8) for each in IssueClass)
+        seen = {
+            WaveState.FETCH: State.FETCH.value,
+            WaveState.WAIT_COUNT: Mux(for_vm, State.GLOBAL_LOAD.value, lgkm),
+            WaveState.INTERLOCK: Mux(for_room, State.SCALAR_LOAD.value, State.DEPENDENCY.value),
+            WaveState.READY: units[Value.cast(unit)],
+            WaveState.BARRIER: State.BARRIER.value,
+            WaveState.JUMP: State.FETCH.value,
+            WaveState.ENDED: State.ENDED.value,
+        }
+        with m.Switch(self.state):
+            for state, value in seen.items():
+                with m.Case(state):
+                    m.d.comb += self.seen.eq(value)
 
     def _step(self, m: Module, counter: ProgramCounter, scoreboard: Scoreboard) -> None:
         mine = self._mine

@@ -18,7 +18,7 @@ Addresses must be aligned to their size; bits beyond the memory's size are ignor
 from types import SimpleNamespace
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Mux, ShapeLike, Signal, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Shape, ShapeLike, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -101,6 +101,8 @@ class SharedMemoryController(wiring.Component):
     ) -> None:
         self._lanes, self._banks, self._beats = lanes, banks, banks // lanes
         self._half_rate = half_rate
+        # For a trace: the tags of the group to which `conflict` is owed.
+        self.serving = Signal(Shape.cast(tag).width * self._beats, name="tag", reset_less=True)
         self._bank_bits = slice(2, 2 + exact_log2(banks))
         self._row_bits = slice(self._bank_bits.stop, exact_log2(size_bytes))
         super().__init__(_lane_ports(lanes, tag) | {"ram": Out(BankPort(banks=banks))})
@@ -180,7 +182,7 @@ class SharedMemoryController(wiring.Component):
             claimed=Signal.like(group.active, name="claimed"),
             served=Signal.like(group.active, name="served"),
             byte_enable=Signal(4, name="byte_enable"),
-            tag=Signal.like(group.tag, name="tag"),
+            tag=self.serving,
         )
         waiting = Signal.like(group.active)
         more = Signal()  # some lanes are waiting
@@ -371,6 +373,7 @@ class SharedMemory(wiring.Component):
             lanes=lanes, banks=banks, size_bytes=size_bytes, tag=tag, half_rate=half_rate
         )
         self._ram = BankedRam(banks=banks, size_bytes=size_bytes)
+        self.serving = self._controller.serving
         super().__init__(_lane_ports(lanes, tag))
 
     def elaborate(self, platform: object) -> Module:

@@ -10,7 +10,7 @@ from warpfront_spec.launch import FaultKind, Launch
 
 from ..accesses import Memories, chosen
 from ..faults import Fault
-from ..lanes import Indices, Longs, Words, first_true
+from ..lanes import NO_LANES, Indices, Longs, Words, first_true
 from . import addressing, semantics
 from .program import Step
 from .semantics import Effects
@@ -42,6 +42,7 @@ class Executed:
     addresses: Words | None = None  # [n, dwords, 32]
     data: Words | None = None  # likewise, as sent by a store or an atomic
     fault: tuple[int, Fault] | None = None  # the first, with its warp's place in the batch
+    shared_lanes: Longs | np.uint64 = NO_LANES
 
 
 class Machine:
@@ -80,6 +81,7 @@ class Machine:
             found = self._memories.perform(access, transfer, warps.slots, data, compare)
             effects = Effects(found if access.returns else None)
             done = Executed(effects, transfer.addresses, data, transfer.first_fault)
+            done.shared_lanes = transfer.shared_lanes[:, 0]
         elif semantics.computes(instruction):
             done.effects = semantics.compute(instruction, warps, lanes)
         elif step.name == "BPT" and (place := first_true(lanes != 0)):

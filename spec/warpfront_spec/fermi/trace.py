@@ -5,8 +5,10 @@ Units finish out of order, so instructions are numbered in order of issue with a
 
 from ..config import FermiConfig
 from ..line_trace import LINE_CHANNELS
+from ..turns import TURN_CHANNEL
 
 ISSUE_CHANNELS = ("issue0", "issue1")
+TURN_CHANNELS = ("turn0", "turn1")
 
 
 def result_channels(config: FermiConfig) -> tuple[str, ...]:
@@ -25,8 +27,10 @@ def channels(config: FermiConfig) -> dict[str, dict[str, int]]:
         **dict.fromkeys(ISSUE_CHANNELS, place | {"word": 2, "exec": 1, "serial": 1}),
         **dict.fromkeys(result_channels(config), result),
         "refused": {"slot": 1, "exec": 1},  # an instruction that faults in place of issuing
-        "access": {**beat, "address": lanes, "data": lanes},
+        "access": {**beat, "shared": 1, "address": lanes, "data": lanes},
         "global_access": {**place, "first": 1, "mask": 1, "bytes": 1, "address": lanes},
+        "conflict": {"serial": 1},  # once for each clock that bank conflicts cost
+        **dict.fromkeys(TURN_CHANNELS, TURN_CHANNEL),
     }
     if config.fp64:
         table["fp64"] = {**result, "high": lanes}

@@ -6,6 +6,7 @@ instruction issued. Vector memory has two paths, and numbers its instructions wi
 
 from ..config import GcnConfig
 from ..line_trace import LINE_CHANNELS
+from ..turns import TURN_CHANNEL
 
 SERIAL_BITS = 32
 
@@ -36,6 +37,8 @@ def channels(config: GcnConfig) -> dict[str, dict[str, int]]:
         "global_access": {**_ISSUE, "first": 1, "mask": 1, "bytes": 1, "address": lanes},
         "loaded": {**beat, "data": lanes},
         "completed": {"valid": 3, "serial": 3},
+        "conflict": {"serial": 1},  # once for each clock that bank conflicts cost
+        "turn": TURN_CHANNEL,
     }
     for simd in range(config.simds):
         for pipe, width in vector_pipes(config).items():

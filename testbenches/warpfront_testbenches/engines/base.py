@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -11,13 +10,17 @@ from numpy.typing import NDArray
 from warpfront_spec.launch import Launch, Outcome
 from warpfront_spec.retirement import Retirements
 
+from .observer import Observer
+from .waveform import Waveform
+
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
     check: bool = True
     max_cycles: int = 10**9
     bus_stalls: int | None = None  # seeds random pauses on each channel of the DRAM port
-    vcd: Path | None = None
+    vcd: Waveform | None = None
+    observers: tuple[Observer, ...] = ()
     # Sees the RTL's instructions as they go to the checker, so only under `check`.
     on_retired: Callable[[Retirements], None] | None = None
 
@@ -70,11 +73,15 @@ class Simulator(RegisterBus, Protocol):
     @property
     def irq(self) -> bool: ...
 
+    @property
+    def dram_beats(self) -> int:
+        """Read and written while the last launch ran."""
+
     def select_trace(self, channels: Collection[str], counted: Collection[str] = ()) -> None:
         """Records these channels from now on, and no others. Those `counted` give no words."""
 
     def take_trace(self) -> dict[str, NDArray[np.uint32]]:
         """Each selected channel's payloads since the last call, as `[n, words]`."""
 
-    def record_vcd(self, path: Path | None) -> None:
-        """Starts a waveform, or with None finishes it."""
+    def record_vcd(self, waveform: Waveform | None) -> None:
+        """Records the next launch, or with None finishes the file."""

@@ -5,7 +5,8 @@ from warpfront_spec.errors import ConfigError
 
 from .base import Engine
 
-ENGINES = ("native", "verilator", "amaranth", "model")
+SIMULATORS = ("native", "verilator", "amaranth")  # of the RTL
+ENGINES = (*SIMULATORS, "model")
 SERIAL = "serial"  # a board, which only a `Device` with a port can use
 
 

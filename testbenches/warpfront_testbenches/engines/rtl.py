@@ -1,6 +1,7 @@
 """The RTL as an engine: a host that drives the chip's buses, on any of the simulators."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -74,7 +75,7 @@ class RtlEngine:
 
     def execute(self, launch: Launch, options: RunOptions) -> Outcome:
         simulator, driver, memory = self.simulator, self._driver, self.memory
-        tracer = Tracer(self._config, launch, memory, options.check, options.on_retired)
+        tracer = Tracer(self._config, launch, memory, options)
         if options.vcd is not None:
             simulator.record_vcd(options.vcd)
         try:
@@ -109,7 +110,8 @@ class RtlEngine:
         if status is Status.TIMED_OUT:
             raise limit_error(*stopped, options.max_cycles, lookout.sampler)
         tracer.finish(memory)
-        return driver.outcome(REPORTED_COUNTERS[self._config.arch])
+        outcome = driver.outcome(REPORTED_COUNTERS[self._config.arch])
+        return replace(outcome, dram_bytes=simulator.dram_beats * self._config.dram_port_bytes)
 
     def _update_dram(self) -> None:
         if self._dram_is_stale:

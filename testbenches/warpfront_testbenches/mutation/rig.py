@@ -40,18 +40,19 @@ class _MutantRtl(NativeRtl):
 
 
 class _TappedHarness(Harness):
-    """Records and hashes every trace channel, whichever are asked for.
+    """Records and hashes every channel that lockstep reads, whichever are asked for.
 
     It withholds those by which the host checks bounds, so that the chip must find a fault itself.
     """
 
     def __init__(self, config: Config, rtl: NativeRtl) -> None:
         super().__init__(config, rtl)
-        self.hashes = {name: sha1(usedforsecurity=False) for name in self.trace_channels}
+        judged = [name for name in self.trace_channels if not name.startswith("turn")]
+        self.hashes = {name: sha1(usedforsecurity=False) for name in judged}
         self._wanted: Collection[str] = ()
         cores = range(config.cores)
         self._withheld = {channel_name(config, name, n) for name in bounds.CHANNELS for n in cores}
-        super().select_trace(self.trace_channels)
+        super().select_trace(judged)
 
     def select_trace(self, channels: Collection[str], counted: Collection[str] = ()) -> None:
         if not self._wanted:  # what has gathered since the last launch is not for the next

@@ -93,12 +93,16 @@ class Circuit:
         )
         return {name: rows[:, 0] if rows.shape[1] == 1 else rows for name, rows in seen.items()}
 
-    def waveform(self, file: TextIO) -> Waveform:
-        probes = [
+    def probes(self) -> list[Probe]:
+        return [
             Probe(scope, name, [Piece(*piece) for piece in pieces])
             for scope, name, pieces in json.loads(self._probes)
         ]
-        return Waveform(file, probes, self._state[: len(self._image)].view(np.uint32))
+
+    def waveform(self, file: TextIO, probes: list[Probe] | None = None, first: int = 0) -> Waveform:
+        """Of all probes by default. Its time begins at clock `first`."""
+        state = self._state[: len(self._image)].view(np.uint32)
+        return Waveform(file, self.probes() if probes is None else probes, state, first)
 
     def _input_width(self, name: str) -> int:
         if not self._ports[name]["is_input"]:

@@ -62,12 +62,14 @@ def probe_fields(
 class Waveform:
     """Writes a VCD file with one clock period for each call of `sample`."""
 
-    def __init__(self, file: TextIO, probes: Sequence[Probe], state: NDArray[np.uint32]) -> None:
-        self._writer = VCDWriter(file, timescale="1 ns")
+    def __init__(
+        self, file: TextIO, probes: Sequence[Probe], state: NDArray[np.uint32], first: int
+    ) -> None:
+        self._time = first * 2 * _HALF_PERIOD_NS
+        self._writer = VCDWriter(file, timescale="1 ns", init_timestamp=self._time)
         self._state = state
         self._probes = probes
         self._clock = self._writer.register_var("top", "clk", "wire", 1, init=1)
-        self._time = 0
         self._variables = []
         taken: Counter[tuple[str, str]] = Counter()
         for number, probe in enumerate(probes):

@@ -1,6 +1,7 @@
 """Makes sense of the RTL's trace port: retirement records for the checker, and exact bounds."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +11,11 @@ from warpfront_spec.errors import Mismatch
 from warpfront_spec.launch import Launch
 from warpfront_spec.retirement import NEVER, NO_ROW, Retirements
 
+from ..engines.base import RunOptions
 from ..lockstep import Checker
 from . import bounds
 from .assembler import Assembler
-from .channels import Backlog, channel_name
+from .channels import TURNS, Backlog, channel_name
 from .fermi import FermiAssembler
 from .gcn import GcnAssembler
 from .lines import LineAssembler
@@ -34,50 +36,56 @@ class _Core:
 
 
 class Tracer:
-    """Follows one launch. With `check` off it only holds accesses to their buffers."""
+    """Follows one launch. With `check` off and no observer, it only holds accesses to buffers."""
 
     def __init__(
-        self,
-        config: Config,
-        launch: Launch,
-        memory: NDArray[np.uint8],
-        check: bool,
-        on_retired: Callable[[Retirements], None] | None = None,
+        self, config: Config, launch: Launch, memory: NDArray[np.uint8], options: RunOptions
     ) -> None:
-        self._on_retired = on_retired
+        self._options = options
         self._config = config
         self._launch = launch
         self._memory = memory
         self._cores = [_Core(config, launch, number) for number in range(config.cores)]
-        self._checker = Checker(launch, config, memory) if check else None
-        names, wanted = set(self._cores[0].backlog.names), set()
-        if check:
-            wanted = names - set(bounds.CHANNELS)
-        elif launch.descriptor.bounds:
-            wanted = names & {"start", *bounds.CHANNELS}
-        self._sources = {
-            channel_name(config, name, core.number): (core.backlog, name)
-            for core in self._cores
-            for name in wanted
-        }
-        self.channels = tuple(self._sources)
+        self._checker = Checker(launch, config, memory) if options.check else None
+        self._assembles = options.check or bool(options.observers)
+        # The checker knows the bounds too.
+        is_bounded = launch.descriptor.bounds and not options.check
+        self._bounded = [Backlog(config, launch.descriptor) for _ in self._cores if is_bounded]
+
+        names = set(self._cores[0].backlog.names)
+        assembled = names - {*bounds.CHANNELS, *TURNS} if self._assembles else set()
+        watched = names & TURNS if any(o.wants_turns for o in options.observers) else set()
+        self._sinks: dict[str, list[Callable[[NDArray[np.uint32]], None]]] = {}
+        for core in self._cores:
+            sinks = [(name, partial(core.backlog.extend, name)) for name in assembled]
+            sinks += [(name, partial(self._pass_turns, core, name)) for name in watched]
+            for name in names & {"start", *bounds.CHANNELS} if is_bounded else ():
+                sinks.append((name, partial(self._bounded[core.number].extend, name)))
+            for name, sink in sinks:
+                self._sinks.setdefault(channel_name(config, name, core.number), []).append(sink)
+        self.channels = tuple(self._sinks)
 
     def feed(self, raw: dict[str, NDArray[np.uint32]]) -> None:
         for channel, dwords in raw.items():
-            backlog, name = self._sources[channel]
-            backlog.extend(name, dwords)
-        if self._checker is None:
-            backlogs = [core.backlog for core in self._cores]
-            bounds.check(self._config, backlogs, self._launch, self._memory)
-        elif len(self._cores) > 1:
+            for sink in self._sinks[channel]:
+                sink(dwords)
+        if self._bounded:
+            bounds.check(self._config, self._bounded, self._launch, self._memory)
+        if not self._assembles:
+            return
+        if len(self._cores) > 1:
             now = max(core.backlog.latest_cycle for core in self._cores)
             self._check(self._merged(now - _REPORT_DELAY))
         else:
             assembler = self._cores[0].assembler
             self._check(assembler.take(assembler.first_unfinished()))
 
+    def _pass_turns(self, core: _Core, name: str, dwords: NDArray[np.uint32]) -> None:
+        for observer in self._options.observers:
+            observer.turns(core.number, core.backlog.parse(name, dwords))
+
     def finish(self, memory: NDArray[np.uint8]) -> None:
-        if self._checker is None:
+        if not self._assembles:
             return
         if len(self._cores) > 1:
             self._check(self._merged(NEVER))
@@ -85,13 +93,16 @@ class Tracer:
             if unmatched := core.backlog.unmatched():
                 where = f" on core {core.number}" * (len(self._cores) > 1)
                 raise Mismatch(f"the RTL finished with work unaccounted for{where}: {unmatched}")
-        self._checker.finish(memory)
+        if self._checker:
+            self._checker.finish(memory)
 
     def _check(self, retired: Retirements) -> None:
-        assert self._checker is not None
-        if self._on_retired is not None:
-            self._on_retired(retired)
-        self._checker.check(retired)
+        if self._options.on_retired is not None:
+            self._options.on_retired(retired)
+        if self._checker:
+            self._checker.check(retired)
+        for observer in self._options.observers:
+            observer.retired(retired)
 
     def _merged(self, limit: int) -> Retirements:
         """All cores' records up to one cycle, before which every instruction is complete."""

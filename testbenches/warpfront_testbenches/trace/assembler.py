@@ -65,6 +65,16 @@ class Assembler(ABC):
         """Of numbered instructions, among those not taken yet. Negative if taken."""
         return (serials - np.uint32(self._first_serial)).view(np.int32).astype(np.int64)
 
+    def _note_shared(self, records: Records, accesses: Records, conflicts: Records) -> None:
+        """`records` are the numbered instructions, from position 0."""
+        in_shared = (accesses["shared"] & accesses["mask"]).astype(np.uint64) << accesses["first"]
+        some = np.flatnonzero(in_shared)
+        np.bitwise_or.at(
+            records["shared"], self._position(accesses["serial"][some]), in_shared[some]
+        )
+        at = self._position(conflicts["serial"])
+        records["conflicts"] = np.bincount(at, minlength=len(records))
+
     def _lanes(self, masks: NDArray[np.uint32]) -> Flags:
         lanes: Flags = masks[:, None] & (1 << np.arange(self._beat_lanes, dtype=np.uint32)) != 0
         return lanes

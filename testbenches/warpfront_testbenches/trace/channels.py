@@ -12,6 +12,8 @@ from warpfront_spec.launch import LaunchDescriptor
 
 Records = NDArray[np.void]
 
+TURNS = {"turn", *fermi.TURN_CHANNELS}
+
 _CYCLE_BITS = 48
 _PER_LANE = ("address", "data", "low", "high")
 

@@ -69,6 +69,7 @@ class FermiAssembler(Assembler):
         for name in ISSUE_CHANNELS:
             self._take(name, count)
         accesses = self._take("access", count)
+        self._note_shared(records, accesses, self._take("conflict", count))
         records["address_row"] = self._gather(accesses, accesses["address"], outputs["addresses"])
         records["data_row"] = self._gather(accesses, accesses["data"], outputs["sends"])
         self._fill_results(records, outputs)

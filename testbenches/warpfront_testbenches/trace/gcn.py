@@ -12,6 +12,7 @@ from .assembler import Assembler, Flags
 from .channels import Backlog, Records
 
 ISSUES = ("control", "scalar", "vector", "memory")
+_NUMBERED = ("access", "loaded", "conflict")
 
 
 def _pipes(config: GcnConfig) -> list[tuple[str, int, int]]:
@@ -56,7 +57,7 @@ class GcnAssembler(Assembler):
             return (positions >= 0) & (positions < len(issued))
 
         backlog["completed"]["valid"] *= is_ours("completed")
-        for name in ("access", "loaded"):
+        for name in _NUMBERED:
             backlog.take_where(name, ~is_ours(name))
 
     def with_scalar_addresses(self, taken: Retirements) -> Retirements:
@@ -160,10 +161,11 @@ class GcnAssembler(Assembler):
     def _fill_memory(self, issued: Records, records: Records) -> None:
         backlog, count, dwords = self._backlog, len(issued), issued["dwords"]
         records["exec"], self.serials = issued["exec"], issued["serial"][dwords > 0]
-        accesses, loaded = (
+        accesses, loaded, conflicts = (
             backlog.take_where(name, self._position(backlog[name]["serial"]) < count)
-            for name in ("access", "loaded")
+            for name in _NUMBERED
         )
+        self._note_shared(records, accesses, conflicts)
         in_lds = self._lanes(accesses["shared"])
         addresses = accesses["address"] - in_lds * accesses["lds_base"][:, None]
         records["address_row"] = self._gather(accesses, addresses, dwords)

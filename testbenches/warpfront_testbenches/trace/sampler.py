@@ -15,7 +15,7 @@ from warpfront_spec.registers import COUNTER_BITS
 from warpfront_spec.retirement import Retirements
 
 from . import gcn
-from .channels import Backlog, channel_name
+from .channels import TURNS, Backlog, channel_name
 from .fermi import FermiAssembler
 from .recent import Piece, Recent
 
@@ -46,7 +46,7 @@ class Sampler:
         self.issued = 0  # instructions in the open stretch
         self.started_waves = 0
         self.latest_start = 0  # as a cycle
-        self._names = set(self._cores[0].backlog.names) - {"global_access", *LINE_CHANNELS}
+        self._names = set(self._cores[0].backlog.names) - {"global_access", *LINE_CHANNELS, *TURNS}
         on_cu = isinstance(config, GcnConfig)
         self._issues = gcn.ISSUES if on_cu else ISSUE_CHANNELS
         self._kept = ("start",) if on_cu else ("start", "refused")  # beyond a stretch

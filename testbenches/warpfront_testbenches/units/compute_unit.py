@@ -11,6 +11,7 @@ from warpfront_spec.gcn.formats import VCC
 from warpfront_spec.image import KernelImage
 
 from ..engines.base import RunOptions
+from ..engines.waveform import Waveform
 from ..engines.rtl import RtlEngine
 from ..launcher import Launcher
 from ..random_programs.assembler import Assembler, Constant
@@ -42,7 +43,7 @@ def run(*, vcd: Path | None = None, seed: int = 0) -> None:
     config = configure("gcn", "tiny", memory_bytes=MB)
     launcher = Launcher(config, RtlEngine(config, "amaranth"))
     before = np.random.default_rng(seed).integers(2**31, size=_THREADS, dtype=np.uint32)
-    values, options = before.copy(), RunOptions(max_cycles=5000, vcd=vcd)
+    values, options = before.copy(), RunOptions(max_cycles=5000, vcd=Waveform(vcd) if vcd else None)
     try:
         # A pointer and two zeros are a buffer descriptor that lacks only its size.
         outcome = launcher.launch(_kernel(), 1, _THREADS, [values, np.uint64(0)], options=options)

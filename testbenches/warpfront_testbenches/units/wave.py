@@ -8,7 +8,7 @@ from typing import Any
 from warpfront_hdl.gcn.layouts import IssueClass
 from warpfront_hdl.gcn.seat import Seat
 from warpfront_hdl.gcn.timing import FEEDBACK, TURN
-from warpfront_hdl.gcn.wave import COMMANDS, REPORTS, news
+from warpfront_hdl.gcn.wave import COMMANDS, news, reports
 from warpfront_spec.gcn.codec import decode
 from warpfront_spec.gcn.formats import EXEC, VCC
 from warpfront_spec.gcn.wave_state import WaveState
@@ -36,7 +36,7 @@ class _Core:
         self.ctx, self.slot, self._seat = ctx, slot, seat
         self.dut = dut = SimpleNamespace(
             **{name: getattr(seat, name) for name in news(_LAYOUTS)},
-            **{name: getattr(seat, name)[simd] for name in (*COMMANDS, *REPORTS)},
+            **{name: getattr(seat, name)[simd] for name in (*COMMANDS, *reports(_LAYOUTS))},
         )
         self.forward = 0  # of the latest instruction
         self._clock = 0

@@ -262,6 +262,7 @@ class Addresses(wiring.Component):
             *assign(access, dword=op.tag.dword, mask=op.active, is_global=op.active & in_heap),
             *assign(access, bytes=Array([1, 2, 4, 4])[op.tag.size], address=addresses),
             access.data.eq(lanes.data),
+            access.shared.eq(lanes.is_shared),
         ]
         with m.If(op.tag.size == Size.DOUBLE):
             half = op.replay[0]
@@ -270,6 +271,7 @@ class Addresses(wiring.Component):
                 dword=half,
                 mask=1 << op.item,
                 is_global=in_heap[0] << op.item,
+                shared=lanes.is_shared[0] << op.item,
                 address=(addresses[0] | half << 2).replicate(width),
                 data=lanes.data[half].replicate(width),
             )

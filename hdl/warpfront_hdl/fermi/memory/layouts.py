@@ -44,4 +44,5 @@ def routed_layout(ports: Ports) -> data.StructLayout:
 def access_layout(ports: Ports) -> data.StructLayout:
     """The trace's view of one beat."""
     words = dict.fromkeys(("serial", "dword", "first", "mask", "bytes", "is_global"), 32)
+    words |= {"shared": 32} if ports.trace else {}
     return data.StructLayout({**words, "address": ports.words, "data": ports.words})

@@ -46,6 +46,7 @@ class LoadStoreUnit(Unit):
     events: Any
     line: Any
     answer: Any
+    conflict_serial: Signal
 
     def __init__(self, ports: Ports) -> None:
         self._ports = ports
@@ -63,6 +64,7 @@ class LoadStoreUnit(Unit):
                 "events": Out(EVENTS),
                 **{name: Out(report_layout(name)) for name in ("line", "answer")},
                 **{name: members[name] for name in _TRACED if ports.trace},
+                **({"conflict_serial": Out(32)} if ports.trace else {}),
             }
         )
 
@@ -124,6 +126,8 @@ class LoadStoreUnit(Unit):
             self.events.shared_conflict_cycles.eq(shared.conflict),
             *(getattr(self, name).eq(getattr(addresses, name)) for name in _TRACED if ports.trace),
         ]
+        if ports.trace:
+            m.d.comb += self.conflict_serial.eq(tag(shared.serving[: tag.size]).core.serial)
         return m
 
     def _constant_path(self, m: Module) -> Any:

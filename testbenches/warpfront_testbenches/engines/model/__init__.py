@@ -53,12 +53,24 @@ class ModelEngine:
         return self._memory[address : address + size].copy()
 
     def execute(self, launch: Launch, options: RunOptions) -> Outcome:
-        trace = ModelTrace(self._config.wave_size) if self._on_retire else None
-        setting = Setting(self._config, launch, self._memory, self._random, trace, self._on_issue)
+        listeners: list[Callable[[Retirements], None]]
+        listeners = [observer.retired for observer in options.observers]
+        listeners += [self._on_retire] if self._on_retire else []
+        trace = ModelTrace(self._config.wave_size) if listeners else None
+
+        def report() -> None:
+            if trace:
+                retired = trace.take()
+                for listener in listeners:
+                    listener(retired)
+
+        setting = Setting(
+            *(self._config, launch, self._memory, self._random, trace, self._on_issue),
+            on_pause=report if options.observers else None,
+        )
         run = FermiRun(setting) if isinstance(self._config, FermiConfig) else GcnRun(setting)
         try:
             run.to_end(options.max_cycles)
         finally:
-            if trace and self._on_retire:
-                self._on_retire(trace.retirements())
+            report()
         return Outcome(None, run.counters())

@@ -60,6 +60,7 @@ class FermiRun(Run[Step]):
             records = trace.add(step.pc, warps.numbers, slots, lanes)
             records["data_row"] = trace.keep(done.data)
             records["address_row"] = trace.keep(done.addresses)
+            records["shared"] = done.shared_lanes
             self._record_results(step, records, done.effects)
             if step.name == "BAR":
                 self._barrier_records |= {

@@ -87,3 +87,5 @@ class GcnRun(Run[Step]):
         records["result_row"] = trace.keep(result)
         records["data_row"] = trace.keep(done.data)
         records["address_row"] = trace.keep(done.transfer.addresses if done.transfer else None)
+        if done.transfer:
+            records["shared"] = done.transfer.shared_lanes[:, 0]

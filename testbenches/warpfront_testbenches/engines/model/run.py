@@ -19,10 +19,10 @@ from warpfront_models.barriers import Arrival, Barriers, Gathering
 from warpfront_models.faults import Fault
 from warpfront_models.lanes import Indices, Longs
 from warpfront_models.programs import AnyStep
-from warpfront_spec.config import Config, FermiConfig
+from warpfront_spec.config import Config
 from warpfront_spec.errors import Hang
 from warpfront_spec.launch import Launch
-from warpfront_spec.occupancy import occupancy
+from warpfront_spec.occupancy import occupancy_of
 
 from ...failures import hangs
 from ...failures.faults import device_fault
@@ -35,6 +35,7 @@ _TURN_STEPS = 200
 # Looks for a deadlock come at steps that double. Each takes the trace of the next few steps.
 _FIRST_LOOK, _SOONEST_LOOK = 1 << 11, 1 << 9
 _SHARE_TRACED, _FEWEST_TRACED, _MOST_RECORDS = 64, 128, 1 << 19
+_RECORDS_A_PAUSE = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -45,19 +46,13 @@ class Setting:
     random: np.random.Generator | None
     trace: ModelTrace | None
     on_issue: Callable[[int, Longs], None] | None
+    on_pause: Callable[[], None] | None = None  # called now and then, to empty `trace`
 
     @property
     def seats(self) -> int:
         """How many work-groups are resident at once."""
         descriptor = self.launch.descriptor
-        room = occupancy(
-            self.config,
-            group_size=prod(descriptor.block),
-            vgprs=descriptor.vgprs,
-            sgprs=descriptor.sgprs,
-            shared_bytes=descriptor.shared_bytes,
-            large_l1=isinstance(self.config, FermiConfig) and bool(descriptor.user_data[3]),
-        )
+        room = occupancy_of(self.config, descriptor)
         return min(room.groups * self.config.cores, prod(descriptor.grid))
 
 
@@ -107,7 +102,7 @@ class Run(ABC, Generic[AnyStep]):
     def to_end(self, max_steps: int) -> None:
         self._dispatch(list(range(self._seats)))
         look = min(_FIRST_LOOK, max(max_steps // 8, _SOONEST_LOOK))
-        while self._run_until(min(look, max_steps)):
+        while self._run_with_pauses(min(look, max_steps)):
             if self._steps == max_steps:
                 raise self._past_limit()
             if self._latest_start < look * 3 // 4:
@@ -116,6 +111,14 @@ class Run(ABC, Generic[AnyStep]):
             look *= 2
         if self._waiting:
             raise self._deadlock([])
+
+    def _run_with_pauses(self, last_step: int) -> bool:
+        stride = max(1, _RECORDS_A_PAUSE // len(self._numbers))
+        while self._setting.on_pause and self._steps + stride < last_step:
+            if not self._run_until(self._steps + stride):
+                return False
+            self._setting.on_pause()
+        return self._run_until(last_step)
 
     def _run_until(self, last_step: int) -> bool:
         """Returns whether any wave can go on."""

@@ -39,6 +39,12 @@ class ModelTrace:
         self._row_count += count * dwords
         return first_rows
 
+    def take(self) -> Retirements:
+        """The steps since the last call. Their numbers then start again."""
+        taken = self.retirements()
+        self._records, self._rows, self._row_count = [], [], 0
+        return taken
+
     def retirements(self, first_step: int = 0) -> Retirements:
         return Retirements(
             np.concatenate([np.zeros(0, RECORD), *self._records[first_step:]]),

@@ -1,6 +1,6 @@
 """The plain design on Amaranth's own simulator: slow, and the reference for the other two."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 from typing import Any, TextIO
 
 import numpy as np
@@ -9,6 +9,7 @@ from amaranth.sim import Simulator
 
 from ...progress import progress
 from ...verilog import port_signals
+from ..waveform import VcdFilter
 from .design import Design, Rtl
 
 _HALF_PERIOD = 5e-9
@@ -69,7 +70,12 @@ class AmaranthRtl(Rtl):
                 words, value = self.ports[name], self._context.get(signal) % (1 << len(signal))
                 words[:] = np.frombuffer(value.to_bytes(words.nbytes, "little"), np.uint32)
 
-    def recording(self, open_file: Callable[[], TextIO]) -> Any:
+    def recording(self, file: TextIO, units: Collection[str], first: int) -> Any:
+        def below_chip(scope: list[str]) -> list[str] | None:
+            return scope[3:] if scope[:3] == ["bench", "top", "chip"] else None
+
         # The public method refuses to start after time zero, which a warm launch needs.
         engine = self._simulator._engine
-        return engine.write_vcd(vcd_file=open_file(), gtkw_file=None, traces=(), fs_per_delta=0)
+        edge = engine.now - round(_HALF_PERIOD * 1e15)  # we wait with the clock low
+        shown = VcdFilter(file, units, first, origin=edge, ticks_per_ns=10**6, rename=below_chip)
+        return engine.write_vcd(vcd_file=shown, gtkw_file=None, traces=(), fs_per_delta=0)

@@ -1,7 +1,7 @@
 """A chip to simulate, and what the harness needs of any simulation of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,5 +64,7 @@ class Rtl(ABC):
         """Does what `harness_run` in harness.c does."""
 
     @abstractmethod
-    def recording(self, open_file: Callable[[], TextIO]) -> AbstractContextManager[object]:
-        """Writes a waveform while the context lasts."""
+    def recording(
+        self, file: TextIO, units: Collection[str], first: int
+    ) -> AbstractContextManager[object]:
+        """Writes a waveform while the context lasts. The next clock is cycle `first`."""

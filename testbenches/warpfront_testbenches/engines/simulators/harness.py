@@ -2,10 +2,9 @@
 
 import ctypes
 from collections.abc import Collection
-from contextlib import ExitStack
 from ctypes import c_uint64, c_void_p
+from functools import partial
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,8 @@ from warpfront_spec.errors import ConfigError, DeviceFault, LaunchError
 from ...build_cache import cached, fingerprint
 from ...host_compiler import build_library, load_library
 from ...progress import progress
+from ..waveform import Waveform
+from .camera import Camera
 from .design import Rtl
 
 _BUSES = ("control", "host", "dram")
@@ -50,7 +51,7 @@ class Harness:
     def __init__(self, config: ChipConfig, rtl: Rtl) -> None:
         self._rtl = rtl
         self._library = _library()
-        self._recording = ExitStack()
+        self._camera: Camera | None = None
         try:
             self._memory = np.zeros(config.memory_bytes, np.uint8)  # pages come when first touched
         except MemoryError:
@@ -92,6 +93,10 @@ class Harness:
     @property
     def irq(self) -> bool:
         return bool(self._rtl.ports["irq"][0])
+
+    @property
+    def dram_beats(self) -> int:
+        return int.from_bytes(bytes(self._rtl.ports.get("trace_dram_beats", b"")), "little")
 
     def reset(self) -> None:
         self.record_vcd(None)
@@ -158,7 +163,8 @@ class Harness:
     def _clock(self, clocks: int) -> int:
         if self._trace_is_full():
             self._empty_buffers()
-        return self._rtl.clock(self._library, self._harness, clocks)
+        run = partial(self._rtl.clock, self._library, self._harness)
+        return self._camera.follow(run, clocks) if self._camera else run(clocks)
 
     def select_trace(self, channels: Collection[str], counted: Collection[str] = ()) -> None:
         for name in (*channels, *counted):
@@ -166,6 +172,8 @@ class Harness:
                 known = ", ".join(self.trace_channels)
                 raise ConfigError(f"unknown trace channel {name!r}; the chip has {known}")
         self._empty_buffers()
+        if "trace_watch" in self._rtl.ports:
+            self._rtl.ports["trace_watch"][0] = any(name.startswith("turn") for name in channels)
         self._taken = {name: self._taken.get(name, []) for name in (*channels, *counted)}
         self._buffers, table = {}, []
         for name in self._taken:
@@ -194,14 +202,9 @@ class Harness:
             n: parts[0] if len(parts) == 1 else np.concatenate(parts) for n, parts in taken.items()
         }
 
-    def record_vcd(self, path: Path | None) -> None:
-        def open_file() -> TextIO:
-            assert path
-            return self._recording.enter_context(Path(path).open("w"))
-
-        try:
-            self._recording.close()
-            if path is not None:
-                self._recording.enter_context(self._rtl.recording(open_file))
-        except OSError as error:
-            raise LaunchError(f"cannot write {path or 'the waveform'}: {error.strerror}") from None
+    def record_vcd(self, waveform: Waveform | None) -> None:
+        camera, self._camera = self._camera, None
+        if camera:
+            camera.stop()
+        if waveform:
+            self._camera = Camera(self._rtl, waveform)

@@ -1,6 +1,6 @@
 """The chip compiled to C by our own compiler."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any, TextIO
 
 from ...native.circuit import Circuit
 from ...native.probes import Waveform
+from ..waveform import is_named, is_shown, require_units
 from .design import Design, Rtl
 
 
@@ -48,8 +49,11 @@ class NativeRtl(Rtl):
         return int(done)
 
     @contextmanager
-    def recording(self, open_file: Callable[[], TextIO]) -> Iterator[None]:
-        with closing(self._circuit.waveform(open_file())) as self._waveform:
+    def recording(self, file: TextIO, units: Collection[str], first: int) -> Iterator[None]:
+        probes = [probe for probe in self._circuit.probes() if is_named(probe.name)]
+        require_units(units, {probe.scope[1:] for probe in probes})
+        shown = [probe for probe in probes if is_shown(probe.scope[1:], units)]
+        with closing(self._circuit.waveform(file, shown, first)) as self._waveform:
             try:
                 yield
             finally:

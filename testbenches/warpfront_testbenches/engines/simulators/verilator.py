@@ -10,17 +10,18 @@ import re
 import shutil
 import sys
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NoReturn, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
 from warpfront_spec.errors import ConfigError, LaunchError
 
 from ...host_compiler import LIBRARY_SUFFIX, load_library, run_tool, target_cpu, usable_cores
+from ..waveform import VcdFilter
 from .design import Design, Rtl
 
 _OPTIONS = (
@@ -34,38 +35,86 @@ _OPTIONS = (
 _ENGINE_OPTIONS = (
     *("--top-module", "board", "--prefix", "Chip"),
     *("-CFLAGS", "-fPIC -fvisibility=hidden -w", "-LDFLAGS", "-shared"),
-    *("-MAKEFLAGS", "OPT_FAST=-O3 OPT_SLOW=-O0 OPT_GLOBAL=-O1"),
+)
+_FOR_SPEED = ("-MAKEFLAGS", "OPT_FAST=-O3 OPT_SLOW=-O0 OPT_GLOBAL=-O1")
+_FOR_WAVEFORMS = (
+    *("--trace", "--trace-max-width", "65536", "--output-split-ctrace", "2000"),
+    *("-MAKEFLAGS", "OPT_FAST=-O1 OPT_SLOW=-O0 OPT_GLOBAL=-O1"),
 )
 
 
 class VerilatorRtl(Rtl):
+    """Waveforms slow Verilator's code, so they have a build of their own, made on demand."""
+
     def __init__(self, design: Design) -> None:
+        self._design, self._words = design, np.zeros(0, np.uint32)
+        layout = self._load(for_waveforms=False)
+        self._words = np.zeros(max(stop for _, stop in layout.values()), np.uint32)
+        self.ports = {name: self._words[start:stop] for name, (start, stop) in layout.items()}
+        self._create()
+
+    def _load(self, *, for_waveforms: bool) -> dict[str, list[int]]:
         verilator, version = find_verilator("the verilator engine", ", or use the native engine")
 
         def build(folder: Path) -> None:
-            _build(verilator, design, folder)
+            _build(verilator, self._design, folder, for_waveforms)
 
-        with design.built("verilator", "verilog.py", build, version) as folder:
-            self._code = load_library(folder / "chip")
-            layout = json.loads((folder / "ports.json").read_text())
-        words = np.zeros(max(stop for _, stop in layout.values()), np.uint32)
-        self.ports = {name: words[start:stop] for name, (start, stop) in layout.items()}
+        with self._design.built("verilator", "verilog.py", build, version, for_waveforms) as folder:
+            self._code, self._can_record = load_library(folder / "chip"), for_waveforms
+            layout: dict[str, list[int]] = json.loads((folder / "ports.json").read_text())
+        return layout
+
+    def _create(self) -> None:
         self._code.model_create.restype = ctypes.c_void_p
-        self._model = ctypes.c_void_p(self._code.model_create(ctypes.c_void_p(words.ctypes.data)))
+        words = ctypes.c_void_p(self._words.ctypes.data)
+        self._model, self._is_fresh = ctypes.c_void_p(self._code.model_create(words)), True
         weakref.finalize(self, self._code.model_destroy, self._model)
 
     def reset(self) -> None:
         self._code.model_reset(self._model)
+        self._is_fresh = True
 
     def clock(self, library: Any, harness: Any, clocks: int) -> int:
         settle, step = self._code.model_settle, self._code.model_step
+        self._is_fresh &= not clocks
         return int(library.harness_run(harness, settle, step, self._model, clocks))
 
-    def recording(self, open_file: Callable[[], TextIO]) -> NoReturn:
-        raise LaunchError("the verilator engine records no waveforms; use native or amaranth")
+    @contextmanager
+    def recording(self, file: TextIO, units: Collection[str], first: int) -> Iterator[None]:
+        if not self._can_record:
+            if not self._is_fresh:
+                raise LaunchError("the verilator engine's first waveform must be of a cold launch")
+            self._load(for_waveforms=True)
+            self._create()
+        shown = VcdFilter(file, units, first, origin=0, ticks_per_ns=1, rename=_below_chip)
+        errors: list[BaseException] = []
+
+        def write(text: int, size: int) -> None:
+            try:
+                if not errors:
+                    shown.write(ctypes.string_at(text, size).decode())
+            except BaseException as error:  # it cannot pass through C++
+                errors.append(error)
+
+        writer = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)(write)
+        self._code.model_record(self._model, writer)
+        try:
+            yield
+        finally:
+            self._code.model_record(self._model, None)
+        if errors:
+            raise errors[0]
 
 
-def _build(verilator: str, design: Design, folder: Path) -> None:
+def _below_chip(scope: list[str]) -> list[str] | None:
+    """The export wraps the chip, and each copy of a replicated unit, around an instance `core`."""
+    if scope[:3] != ["TOP", "board", "chip"]:
+        return None
+    path = re.sub(r"(^|\.copy\d+)\.core\b", r"\1", "".join(f".{name}" for name in scope[3:]))
+    return path.split(".")[1:]
+
+
+def _build(verilator: str, design: Design, folder: Path, for_waveforms: bool) -> None:
     from ...verilog import port_signals, to_verilog
 
     chip = design.make()
@@ -79,7 +128,8 @@ def _build(verilator: str, design: Design, folder: Path) -> None:
     (folder / "ports.json").write_text(json.dumps(layout))
     model = Path(__file__).with_name("verilator_model.cpp")
     files = {"ports.h": "".join(lines), model.name: model.read_text()}
-    with verilate(verilator, to_verilog(chip) + _board(ports), files, _ENGINE_OPTIONS) as built:
+    options = (*_ENGINE_OPTIONS, *(_FOR_WAVEFORMS if for_waveforms else _FOR_SPEED))
+    with verilate(verilator, to_verilog(chip) + _board(ports), files, options) as built:
         shutil.move(built, folder / f"chip{LIBRARY_SUFFIX}")
 
 

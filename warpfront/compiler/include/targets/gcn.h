@@ -41,10 +41,12 @@ __WF_BUILTIN void __wf_barrier(void) {
     __wf_group_fence(__ATOMIC_ACQUIRE);
 }
 
-// A wave's lanes move together, so this only has to restrain the compiler.
+// A wave's lanes move together, so this only has to restrain the compiler. The check for races
+// in shared memory knows it by the s_nop.
 __WF_BUILTIN void __wf_warp_barrier(void) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
     __builtin_amdgcn_wave_barrier();
+    __asm__ volatile("s_nop 6");
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 

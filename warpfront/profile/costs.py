@@ -1,0 +1,125 @@
+"""What each instruction, and each line of source, did and cost."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpfront_models.lanes import lane_flags
+from warpfront_models.programs import Step, access_of, has_lanes, is_scalar_load
+from warpfront_spec.image import KernelImage
+from warpfront_spec.retirement import Retirements
+
+from .slots import Use
+
+_FLOAT_ARITHMETIC = re.compile(
+    r"v_(add|sub|subrev|mul|ma[cd]|mad[am]k|fma)_f\d\d|[FD](ADD|MUL|FMA)"
+)
+
+
+@dataclass
+class Costs:
+    executions: int = 0  # by a wave
+    wide: int = 0  # those of them that have lanes: vector ALU and vector memory instructions
+    lanes: int = 0  # active in those
+    conflicts: int = 0  # clocks
+    accesses: int = 0  # executions that reached global memory
+    lines: int = 0  # of the cache, that those touched
+    fewest_lines: int = 0  # in which their bytes would have fitted
+    lost: NDArray[np.int64] = field(default_factory=lambda: np.zeros(len(Use), np.int64))
+
+    @property
+    def stalls(self) -> int:
+        return int(self.lost.sum())
+
+    @classmethod
+    def total(cls, parts: Iterable["Costs"]) -> "Costs":
+        whole = cls()
+        for part in parts:
+            for each in fields(cls):
+                setattr(whole, each.name, getattr(whole, each.name) + getattr(part, each.name))
+        return whole
+
+
+@dataclass(frozen=True)
+class Instruction:
+    address: int  # as in the disassembly
+    function: str
+    text: str
+    source: tuple[str, int] | None  # file and line
+    name: str  # of its opcode
+    is_access: bool
+    costs: Costs = field(default_factory=Costs)
+
+    @property
+    def is_float_arithmetic(self) -> bool:
+        return bool(_FLOAT_ARITHMETIC.match(self.name))
+
+
+class Listing(dict[int, Instruction]):
+    """By address. The launches of one trace all come from one file."""
+
+    def __init__(self, line_bytes: int) -> None:
+        self._line_bytes = line_bytes
+        self.texts: Mapping[str, str] = {}
+
+    def begin(self, image: KernelImage, program: Mapping[int, Step], load_address: int) -> None:
+        self._program, self._origin = program, load_address
+        self._lines = [row for row in image.program.lines if row.line]
+        self.texts = image.program.texts
+        for function in image.functions:
+            address = function.address
+            while address < function.address + function.size and address not in self:
+                address = self._describe(address, function.name).following - load_address
+
+    def _describe(self, address: int, function: str) -> Step:
+        """An instruction that the compiler made out of several lines takes the one before it."""
+        step = self._program[self._origin + address]
+        row = bisect_right(self._lines, address, key=lambda row: row.address) - 1
+        source = (self._lines[row].file, self._lines[row].line) if row >= 0 else None
+        self[address] = Instruction(
+            address, function, step.text, source, step.name, bool(access_of(step))
+        )
+        return step
+
+    def count(self, retired: Retirements) -> None:
+        records = retired.records
+        by_pc = records["pc"].argsort(kind="stable")
+        pcs, firsts = np.unique(records["pc"][by_pc], return_index=True)
+        for pc, at in zip(pcs.tolist(), np.split(by_pc, firsts[1:]), strict=False):
+            if pc - self._origin not in self:
+                self._describe(pc - self._origin, "")
+            step, costs = self._program[pc], self[pc - self._origin].costs
+            costs.executions += len(at)
+            if has_lanes(step):
+                costs.wide += len(at)
+                costs.lanes += int(np.bitwise_count(records["exec"][at]).sum())
+            if (access := access_of(step)) and not is_scalar_load(step):
+                costs.conflicts += int(records["conflicts"][at].sum())
+                self._count_lines(costs, records[at], retired.rows, access.element_bytes)
+
+    def _count_lines(self, costs: Costs, records: Any, rows: NDArray[np.uint32], size: int) -> None:
+        masks = records["exec"] & ~records["shared"]
+        if not masks.any():
+            return
+        active = lane_flags(masks[masks != 0], rows.shape[1])
+        addresses = rows[records["address_row"][masks != 0]]
+        addresses = np.where(active, addresses, (addresses * active).max(axis=1, keepdims=True))
+        addresses.sort(axis=1)
+        distinct = 1 + np.count_nonzero(np.diff(addresses), axis=1)
+        costs.accesses += len(addresses)
+        costs.lines += len(addresses) + int(
+            np.count_nonzero(np.diff(addresses // self._line_bytes))
+        )
+        costs.fewest_lines += int((-(-distinct * size // self._line_bytes)).sum())
+
+    def by_line(self) -> dict[tuple[str, int], Costs]:
+        parts: dict[tuple[str, int], list[Costs]] = {}
+        for instruction in self.values():
+            if instruction.source:
+                parts.setdefault(instruction.source, []).append(instruction.costs)
+        return {source: Costs.total(costs) for source, costs in sorted(parts.items())}
