@@ -16,7 +16,12 @@ from warpfront_testbenches.verilog import port_signals
 
 VERILOG = "module \\warpfront.core.waves$7 (\nmodule \\warpfront.core.waves$7.age (\n"
 # The LUTs measured for `tiny`. A change that adds a tenth must be meant, and changes the figure.
-AREAS = [("ecp5", "fma", 1_235), ("xilinx", "fma", 943)]
+AREAS = [
+    ("ecp5", "fma", 1_266),
+    ("xilinx", "fma", 793),
+    ("ecp5", "alu", 2_468),
+    ("ecp5", "shared_memory", 2_741),
+]
 # Storage that would swamp the FPGA's logic anywhere but in block RAM.
 LARGE = re.compile(r"([sv]gprs\d|bank\d_\d|_part|lds\.ram\..*|(cache|l1|copy\d)\.lines)$")
 
@@ -36,6 +41,8 @@ def test_names_are_those_of_the_source():
     assert (names.signal(mapped), names.part(mapped)) == ("waves.copy3.buffer.head", "waves")
     assert names.signal("$flatten\\core.\\waves$7.$add$design.v:9$1") == "waves"
     assert names.part("$abc$12$auto") == "(other)"
+    for made in ("table.0.5_DOA13[2]", "table._0_[56]", "table.$1[17]"):
+        assert names.signal(f"core.{made}") == "table"
 
 
 def test_copies_carry_chains_and_distributed_ram_all_count():

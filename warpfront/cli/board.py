@@ -84,7 +84,7 @@ def _build(config: Config, divider: int, seed: int, path: Path) -> tuple[dict[st
         **NOT_ROUTED,
         "mhz": target.mhz,
         "bitstream": None,
-        "tools": [synthesis.yosys.version],
+        "tools": [synthesis.yosys.release],
         "logs": [str(synthesis.folder)],
     }
     lacking = shortages(result, DEVICE, config, also=("memory_bytes",))

@@ -36,7 +36,7 @@ def synth(
         routing.require_routable(family)
     synthesis = synthesize(job, note)
     logs = [str(synthesis.folder)]
-    result: dict[str, Any] = synthesis.area | NOT_ROUTED | {"tools": [synthesis.yosys.version]}
+    result: dict[str, Any] = synthesis.area | NOT_ROUTED | {"tools": [synthesis.yosys.release]}
     lacking = shortages(result, target.device, config) if family == "ecp5" else []
     if route and not lacking:
         from ..fpga.pins import few_pins  # Amaranth is slow to import

@@ -6,6 +6,9 @@ _MAPPED = re.compile(r"_(LUT\d|TRELLIS_|CCU2C|DP16KD|PDPW16KD|MULT18X18D|PFUMX|L
 # Amaranth numbers a name that is taken, and the exporter wraps each copy in a module `core`.
 _ADDED = re.compile(r"\$flatten|\\|\$\d+|(\.copy\d+)\.core\b")
 
+# A net that Yosys numbered, or a pin of one of the RAMs into which it cut a memory.
+_UNNAMED = re.compile(r"\.(_\d+_|\d+\.\d+|\[).*")
+
 _ROOT = "core."
 
 OTHER = "(other)"
@@ -21,7 +24,8 @@ class Names:
     @staticmethod
     def plain(name: str) -> str:
         """Without what the tools have added."""
-        return _ADDED.sub(r"\1", _MAPPED.sub("", name)).partition("$")[0].rstrip(".")
+        name = _ADDED.sub(r"\1", _MAPPED.sub("", name)).partition("$")[0]
+        return _UNNAMED.sub("", name).rstrip(".")
 
     def signal(self, name: str) -> str:
         """Empty for what lies outside the unit, or has no name."""

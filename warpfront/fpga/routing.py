@@ -116,7 +116,7 @@ def route(synthesis: Synthesis, shell: Shell, target: Target, note: Note) -> Rou
         return synthesis.names.plain(name) if name.startswith("board.") else ""
 
     timing = read_timing(json.loads((folder / "report.json").read_text()), source_name)
-    return Routing(timing, list(dict.fromkeys([synthesis.yosys.version, *versions])), folder)
+    return Routing(timing, [tool.release for tool in (synthesis.yosys, nextpnr)], folder)
 
 
 def _black_box(design: Design) -> str:

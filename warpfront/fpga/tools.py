@@ -34,6 +34,12 @@ class Tool:
     command: tuple[str, ...]
     version: str
 
+    @property
+    def release(self) -> str:
+        """Its name and number, without how it was built."""
+        number = re.search(r"\d+\.\d+(\.\d+)?", self.version)
+        return f"{self.name} {number[0]}" if number else self.name
+
     def run(self, folder: Path, arguments: list[str], note: Note, *, logs: bool = True) -> None:
         """Paths must be relative to `folder`: YoWASP has a /tmp of its own."""
         log, finished, began = folder / f"{self.name}.log", Event(), monotonic()
