@@ -2,6 +2,7 @@ import functools
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -195,10 +196,19 @@ def test_run_on_the_rtl_with_a_waveform_for_each_launch(command):
 @pytest.mark.slow
 def test_bench_compares_the_engines(command):
     line = "bench saxpy --size 2000 --preset tiny --engine native --engine amaranth"
-    native, amaranth = command(f"{line} --slice-seconds 2 --json")["engines"].values()
+    native, checked, amaranth = command(f"{line} --slice-seconds 2 --json")["engines"].values()
+    assert checked["cycles"] == native["cycles"]
     assert native["complete"] and 0 < amaranth["cycles"] < native["cycles"]
     assert native["times_amaranth"] > 1 == amaranth["times_amaranth"]
     assert native["build_seconds"] > native["start_seconds"]
+
+
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
+def test_bench_runs_the_same_source_on_oclgrind(command):
+    found = command("bench scan bfs --size 300 --engine oclgrind --json")
+    assert [each["size"] for each in found["workloads"].values()] == [300, 300]
+    assert found["engines"]["oclgrind"]["launch_seconds"] > 0 and not found["failures"]
+    assert found["geometric_means"]["oclgrind"]["times_oclgrind"] == 1
 
 
 def test_help_says_each_commands_job_in_full(command):

@@ -17,7 +17,10 @@ from warpfront_spec.errors import ConfigError, WarpfrontError
 
 from ..runtime.device import Device
 from ..workloads.runner import run_workload
+from .bench_oclgrind import on_oclgrind
 from .output import INTERRUPTED, hide_unfinished_designs
+
+OCLGRIND = "oclgrind"  # no engine of ours, but a peer
 
 _CYCLES_BETWEEN_LOOKS = 16  # at the time, when a run is cut short
 
@@ -73,18 +76,21 @@ class _Clocking:
 
 
 def measure(request: Request, spawned: float) -> dict[str, Any]:
-    device = Device(
-        request.arch, request.preset, request.engine, request.check, **request.overrides
-    )
+    name = "model" if request.engine == OCLGRIND else request.engine
+    device = Device(request.arch, request.preset, name, request.check, **request.overrides)
     engine: Any = device._target.launcher.engine
     result: dict[str, Any] = {"start_seconds": time() - spawned}
-    if request.workload is not None:
+    if request.workload is not None and request.engine == OCLGRIND:
+        seconds, disagreement = on_oclgrind(device, request.workload, request.size)
+        result = {"complete": True, "launch_seconds": seconds, "disagreement": disagreement}
+    elif request.workload is not None:
         result |= _simulate(device, engine, request.workload, request)
     return result | {"peak_megabytes": _peak_megabytes()}
 
 
 def _simulate(device: Device, engine: Any, workload: str, request: Request) -> dict[str, Any]:
-    stopwatch = engine.execute = _Stopwatch(engine.execute)
+    """Rates go by the simulator's own time, or with the check by the whole of the launches."""
+    stopwatch = launches = engine.execute = _Stopwatch(engine.execute)
     clocking = None
     if request.engine != "model":
         clocking = engine.simulator.run = _Clocking(engine.simulator.run, request.slice_seconds)
@@ -96,8 +102,10 @@ def _simulate(device: Device, engine: Any, workload: str, request: Request) -> d
     return {
         "complete": run is not None,
         "cycles": clocking and (run.cycles if run else clocking.cycles),
+        "launch_seconds": run and launches.seconds,
         "simulation_seconds": stopwatch.seconds,
         "cycles_per_second": clocking and clocking.cycles / stopwatch.seconds,
+        "instructions_per_second": run and run.counters["instructions"] / stopwatch.seconds,
         "disagreement": run and run.disagreement,
     }
 

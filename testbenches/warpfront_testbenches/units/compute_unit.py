@@ -11,8 +11,8 @@ from warpfront_spec.gcn.formats import VCC
 from warpfront_spec.image import KernelImage
 
 from ..engines.base import RunOptions
-from ..engines.waveform import Waveform
 from ..engines.rtl import RtlEngine
+from ..engines.waveform import Waveform
 from ..launcher import Launcher
 from ..random_programs.assembler import Assembler, Constant
 from ._gcn import v
