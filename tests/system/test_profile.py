@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import warpfront as wf
+from warpfront.cli import execute
 from warpfront.profile import timeline
 from warpfront.profile.slots import UNITS, Use, judge
 from warpfront.workloads import run_workload
@@ -33,7 +34,7 @@ __kernel void gather(__global volatile float *x, __global float *y, int stride) 
 __kernel void chase(__global int *next) {
     int at = get_local_id(0) % 2;
     for (int n = 0; n < 64; n++) at = next[at];
-    next[1] = at;
+    next[4900] = at;
 }
 __kernel void copy(__global const float *x, __global float *y) {
     y[get_global_id(0)] = x[get_global_id(0)];
@@ -153,8 +154,8 @@ def test_coalescing_and_divergence_by_line(full, stride):
 @pytest.mark.parametrize(
     ("kernel", "grid", "block", "args", "limit"),
     [
-        ("chase", 1, 256, [(np.arange(65 * 64, dtype=np.int32) + 64)], "the latency of global"),
-        ("chase", 1, 1, [(np.arange(65 * 64, dtype=np.int32) + 64)], "too little work at once"),
+        ("chase", 1, 256, [np.arange(64, 5000, dtype=np.int32)], "the latency of global"),
+        ("chase", 1, 1, [np.arange(64, 5000, dtype=np.int32)], "too little work at once"),
         ("copy", 1024, 256, [np.zeros(1 << 18, np.float32) for _ in range(2)], "memory bandwidth"),
         ("sines", 8, 256, [np.ones(2048, np.float32)], "(arithmetic|the slower units)"),
     ],
@@ -189,3 +190,26 @@ def test_a_run_shows_itself_in_a_notebook(devices):
     assert run.trace._repr_html_().count("<") == 2
     untimed = wf.Device("gcn", engine="model").load(source)["saxpy"].launch(1, 64, args)
     assert "instructions" in untimed._repr_html_() and untimed.trace is None
+
+
+def test_no_instruction_takes_another_kernels_line(full):
+    run = full[1]["sines"].launch(1, 64, [np.ones(64, np.float32)], trace=True)
+    first = KERNELS[: KERNELS.index("void sines")].count("\n") + 1
+    assert min(line["line"] for line in run.trace.lines) >= first
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("run k.cl --report k.cl", "is an input"),
+        ("run k.cl --arg x.npy --vcd x.npy", "is an input"),
+        ("run k.cl --report a --trace a", "another output"),
+        ("compare k.cl --trace .", "it is a folder"),
+        ("run k.cl --report a --window 5", "--window takes cycles"),
+    ],
+)
+def test_bad_outputs_are_refused(options, message, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    Path("k.cl").write_text("__kernel void k() {}")
+    assert execute(f"{options} --grid 1 --block 1".split()) == 2
+    assert message in capsys.readouterr().err and Path("k.cl").read_text().startswith("__kernel")

@@ -28,12 +28,19 @@ KERNEL(byte_in_word) { TILE; tile[i] = 0; __syncthreads();
 KERNEL(through_pointer) { TILE; int *p = x[0] ? x : tile; p[i] = i; x[i] = p[i ^ 1]; }
 KERNEL(unwritten) { TILE; if (i < 20) tile[i] = i; __syncthreads(); x[i] = tile[i]; }
 KERNEL(not_cleared) { TILE; atomicAdd(&tile[x[i] + 3], 1); __syncthreads(); x[i] = tile[3]; }
-KERNEL(half_written) { TILE; ((short *)tile)[2 * i] = i; __syncthreads(); x[i] = tile[x[i]]; }
+KERNEL(half_written) { TILE; ((short *)tile)[2 * i] = i; __syncthreads();
+    x[i] = ((short *)tile)[x[i] + 1]; }
+KERNEL(float_too_soon) { TILE; tile[i] = 0; __syncthreads();
+    atomicAdd((float *)tile, 1.0f); x[i] = ((volatile int *)tile)[0]; }
 KERNEL(second_group) { TILE; if (!blockIdx.x) tile[i] = i; __syncthreads(); x[i] = tile[i]; }
 
 KERNEL(sound) { TILE; tile[i] = x[i]; __syncthreads(); x[i] = tile[blockDim.x - 1 - i]; }
 KERNEL(one_value) { TILE; tile[x[0]] = 7; __syncthreads(); x[i] = tile[0] - 7; }
 KERNEL(atomics) { TILE; tile[i] = 0; __syncthreads(); atomicAdd(&tile[x[i]], 1); }
+KERNEL(floats) { TILE; tile[i] = 0; __syncthreads();
+    atomicAdd((float *)tile + x[i], 1.0f); }
+KERNEL(padded) { __shared__ struct alignas(4) { short used, padding; } tile[256];
+    int i = threadIdx.x; tile[i].used = i; __syncthreads(); x[i] = ((volatile int *)tile)[i ^ 1]; }
 KERNEL(own_bytes) { TILE; ((char *)tile)[i] = i; __syncthreads(); x[i] = 0 * tile[i / 4]; }
 KERNEL(in_a_warp) { TILE; tile[i] = x[i]; __syncwarp(); x[i] = tile[i ^ 1]; }
 KERNEL(early_exit) { TILE; if (i >= 64) return; tile[i] = 0; __syncthreads(); x[i] = tile[63 - i]; }
@@ -49,10 +56,12 @@ WRONG = {
     "through_pointer": "race in shared memory",
     "unwritten": r"reads element \d+ of .*tile, which its work-group has not written",
     "not_cleared": r"updates element 3 of .*tile, which its work-group has not written",
+    "float_too_soon": r"race(?s:(?=.*updates)(?=.*reads))",
     "half_written": r"reads byte 2 of element 0 of",
     "second_group": r"has not written(?s:.*)work-group \(1, 0, 0\)",
 }
 SOUND = ("sound", "one_value", "atomics", "own_bytes", "in_a_warp", "early_exit", "lone_wave")
+SOUND += ("floats", "padded")
 
 
 @pytest.fixture(
@@ -82,9 +91,13 @@ def test_sound_kernels(module, kernel):
     assert module[kernel].launch(3, threads, [np.zeros(256, np.int32)]).counters["waves"] >= 3
 
 
-def test_the_checks_are_off_by_default():
-    kernel = wf.Device("gcn", engine="model").compile(SOURCE, "cuda")["unwritten"]
-    assert kernel.launch(1, 64, [np.zeros(64, np.int32)]).counters["waves"] == 1
+def test_the_checks_are_off_by_default_and_races_come_alone():
+    args = [np.zeros(64, np.int32)]
+    wf.Device("gcn", engine="model").compile(SOURCE, "cuda")["no_barrier"].launch(1, 64, args)
+    module = wf.Device("gcn", engine="model", check_races=True).compile(SOURCE, "cuda")
+    module["unwritten"].launch(1, 64, args)
+    with pytest.raises(wf.DeviceFault, match="race"):
+        module["no_barrier"].launch(1, 64, args)
 
 
 @pytest.mark.slow
@@ -101,8 +114,11 @@ def is_race(a, b):
     """The rule, for one pair of touches in one group."""
     overlap = range(max(a.address, b.address), min(a.address + a.size, b.address + b.size))
     apart = a.barriers != b.barriers if a.wave != b.wave else a.syncs != b.syncs or a.lane == b.lane
-    if apart or not overlap or min(a.kind, Kind.UPDATE) != min(b.kind, Kind.UPDATE):
-        return not apart and bool(overlap)
+    kinds = {Kind.UPDATE if each.kind == Kind.SWAP else each.kind for each in (a, b)}
+    if apart or not overlap:
+        return False
+    if len(kinds) == 2:
+        return Kind.WRITE in kinds or Kind.PEEK not in kinds
 
     def byte(touch, at):
         return touch.value >> 8 * (at - touch.address) & 0xFF
@@ -120,7 +136,7 @@ def test_the_first_race_is_found_however_the_trace_is_cut():
             if draw.random() < 0.3 and counts[wave][0] <= counts[1 - wave][0]:
                 counts[wave] = [count + 1 for count in counts[wave]]
             where = draw.randrange(0, 8, size), draw.choice([0, 0, 0x100]), draw.randrange(2), size
-            touches.append((order, wave, *counts[wave], 0, *where, draw.choice(list(Kind))))
+            touches.append((order, wave, *counts[wave], 0, *where, draw.choice(list(Kind)), 0))
         plain = [SimpleNamespace(**dict(zip(TOUCH.names, each, strict=True))) for each in touches]
         first = min((b.order for a, b in combinations(plain, 2) if is_race(a, b)), default=None)
 

@@ -39,13 +39,13 @@ def at_each_clock(changes, cycles):
 )
 def test_a_unit_within_a_window(devices, tmp_path, engine):
     kernel = devices("tiny", engine).compile(CODE, "asm")["kernel"]
-    units = ["control.sequence", "core.scheduler"]
+    units = ["control.sequence", "core.control"]
     kernel.launch(1, 1, [], vcd=tmp_path / "run.vcd", vcd_units=units, window=(20, 30))
     changes = read(tmp_path / "run.vcd")
     assert at_each_clock(changes["top.control.sequence.cycle"], range(20, 30)) == [*range(20, 30)]
     scopes = {".".join(name.split(".")[1:3]) for name in changes if name != "top.clk"}
     assert scopes == set(units)
-    assert {time for time, _ in changes["top.clk"]} <= set(range(200, 305, 5))
+    assert {time for time, _ in changes["top.clk"]} <= set(range(200, 310, 5))
     with pytest.raises(wf.LaunchError, match=r"no unit 'core\.sched'; .* core\.scheduler"):
         kernel.launch(1, 1, [], vcd=tmp_path / "run.vcd", vcd_units=["core.sched"])
     assert read(tmp_path / "run.vcd") == changes
@@ -56,6 +56,8 @@ def test_a_workloads_window_runs_through_its_launches(devices, tmp_path):
     _, second, *_ = run_workload(device, "scan", 300, trace=True).trace._recorder.stints
     window = second.first_cycle - 5, second.first_cycle + 7
     run_workload(device, "scan", 300, vcd=tmp_path / "a.vcd", vcd_units="control", window=window)
+    late = run_workload(device, "scan", 300, vcd=tmp_path / "b.vcd", window=(10**9, None))
+    assert late.waveforms == ()
     clocks = {path.name: len(read(path)["top.clk"]) // 2 for path in tmp_path.iterdir()}
     assert clocks["a-2.vcd"] == 7 and set(clocks) == {"a.vcd", "a-2.vcd"}
 

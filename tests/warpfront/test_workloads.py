@@ -60,9 +60,10 @@ def test_the_reference_notices_a_slightly_wrong_answer(tiny, name):
 
 
 @pytest.mark.parametrize("language", ["opencl", "cuda"])
-def test_sgemm_is_right_in_a_whole_tile_and_at_its_edges(language):
-    device = wf.Device("fermi", engine="model")
-    assert run_workload(device, "sgemm", 97, language=language).disagreement is None
+@pytest.mark.parametrize(("arch", "size"), [("fermi", 97), ("gcn", 193)])
+def test_sgemm_is_right_in_a_whole_tile_and_at_its_edges(arch, size, language):
+    device = wf.Device(arch, engine="model")
+    assert run_workload(device, "sgemm", size, language=language).disagreement is None
 
 
 def test_the_host_stops_when_a_search_or_a_clustering_is_done(tiny):

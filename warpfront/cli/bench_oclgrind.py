@@ -1,5 +1,6 @@
 """Runs a workload's OpenCL source through pyopencl, in a process that `oclgrind` has started."""
 
+import os
 from time import perf_counter
 from typing import Any
 
@@ -18,6 +19,7 @@ def on_oclgrind(device: Device, name: str, size: int) -> tuple[float, str | None
 
     `device` only compiles the source, for the types of the kernels' parameters.
     """
+    os.environ["PYOPENCL_NO_CACHE"] = "1"
     import pyopencl as cl
 
     platform = cl.get_platforms()[0]
@@ -26,7 +28,7 @@ def on_oclgrind(device: Device, name: str, size: int) -> tuple[float, str | None
     workload, context = require_workload(name), cl.Context(platform.get_devices())
     problem, queue = pose(workload, device.config, size, 0), cl.CommandQueue(context)
     module = device.load(workload.source())
-    program = cl.Program(context, workload.source().read_text()).build(cache_dir=False)
+    program = cl.Program(context, workload.source().read_text()).build()
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     buffers = {key: cl.Buffer(context, flags, hostbuf=a) for key, a in problem.buffers.items()}
 

@@ -42,6 +42,7 @@ def compare(
     check: options.Check = True,
     bounds: options.Bounds = True,
     check_shared: watching.CheckShared = False,
+    check_races: watching.CheckRaces = False,
     max_cycles: options.MaxCycles = 10**9,
     prefer: options.Prefer = None,
     tolerance: Annotated[
@@ -83,7 +84,14 @@ def compare(
     overrides = _share_out(settings or [], presets)
     devices = {
         arch: Device(
-            arch, presets[arch], engine, check, bounds=bounds, check_shared=check_shared, **own
+            arch,
+            presets[arch],
+            engine,
+            check,
+            bounds=bounds,
+            check_shared=check_shared,
+            check_races=check_races,
+            **own,
         )
         for arch, own in overrides.items()
     }
@@ -110,8 +118,9 @@ def compare(
     if tolerance is not None and not isfinite(tolerance):
         raise ConfigError(f"--tolerance must be a finite number, not {tolerance}")
     watched = watching.Watching(report_file, trace_file, vcd, vcd_units, window)
+    watched.prepare(request.inputs)
     for arch in devices:
-        watched.on(arch).prepare()
+        watched.on(arch).prepare(request.inputs)
         if out is not None:
             prepare_folder(out / arch)
     warn_if_slow(request, engine)
@@ -119,8 +128,7 @@ def compare(
 
     traces = {arch: result.run.trace for arch, result in results.items()}
     files = {
-        arch: result.save(out and out / arch)
-        + watched.on(arch).save_trace(traces[arch], result.run.cycles)
+        arch: result.save(out and out / arch) + watched.on(arch).save_trace(result.run)
         for arch, result in results.items()
     }
     reports = watched.save_report(traces)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from warpfront_spec.errors import LaunchError
+from warpfront_spec.errors import DeviceFault, Hang, LaunchError, Mismatch
 
 from ..files import write_whole
 from ..runtime.device import Device
@@ -18,6 +18,7 @@ from ..runtime.module import Module
 from ..workloads.runner import run_workload
 from ..workloads.workload import Workload
 from . import options
+from .output import note
 from .values import parse_argument, parse_extents, parse_variable
 from .watching import Watching
 
@@ -85,7 +86,22 @@ class Request:
         elif self.language is not None:
             raise LaunchError("--language is for workloads; a file's name gives its language")
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that it may read."""
+        values = (text.rpartition("=")[2] for text in self.variables or ())
+        source = [self.target] if isinstance(self.target, Path) else []
+        return [*source, *map(Path, (*(self.arguments or ()), *values))]
+
     def execute(self, device: Device, watching: Watching) -> Result:
+        try:
+            return self._execute(device, watching)
+        except (DeviceFault, Hang, Mismatch):
+            if watching.report or watching.trace:
+                note("a run that fails has no report or trace")
+            raise
+
+    def _execute(self, device: Device, watching: Watching) -> Result:
         if isinstance(self.target, Workload):
             return self._workload(self.target, device, watching)
         module = device.load(

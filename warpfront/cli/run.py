@@ -34,6 +34,7 @@ def run(
     check: options.Check = True,
     bounds: options.Bounds = True,
     check_shared: watching.CheckShared = False,
+    check_races: watching.CheckRaces = False,
     max_cycles: options.MaxCycles = 10**9,
     prefer: options.Prefer = None,
     report_file: watching.Report = None,
@@ -68,6 +69,7 @@ def run(
         check,
         bounds=bounds,
         check_shared=check_shared,
+        check_races=check_races,
         port=port,
         **overrides,
     )
@@ -92,12 +94,12 @@ def run(
     if out is not None:
         prepare_folder(out)
     watched = watching.Watching(report_file, trace_file, vcd, vcd_units, window)
-    watched.prepare()
+    watched.prepare(request.inputs)
     warn_if_slow(request, engine)
     result = request.execute(device, watched)
 
     trace = result.run.trace
-    files = result.save(out) + watched.save_trace(trace, result.run.cycles)
+    files = result.save(out) + watched.save_trace(result.run)
     files += watched.save_report({arch: trace})
     checked = check and engine not in ("model", SERIAL)
     if as_json:
@@ -109,7 +111,8 @@ def run(
         print(f"{result.title} on {arch} {preset}, {engine} engine")
         rows = report.rows(result.run, device.config)
         rows.append(("check", "every instruction agrees with the model" if checked else "off"))
-        rows += [("shared memory", "no race, and no read of what was not written")] * check_shared
+        if check_shared or check_races:
+            rows.append(("shared memory", "no race" + ", and no unwritten read" * check_shared))
         if isinstance(request.target, Workload):
             rows.append(("reference", result.disagreement or "the result agrees with numpy"))
         rows += [(name, _preview(result.outputs[name])) for name in result.changed]

@@ -1,5 +1,6 @@
 """The options of `run` and `compare` that record a run: a report, a trace and a waveform."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from warpfront_spec.errors import LaunchError
 from ..files import prepare_file, write_whole
 from ..profile.perfetto import cycles_shown
 from ..profile.trace import Trace
+from ..runtime.kernel import Run
 from .options import parse_integer
 from .output import note
 
@@ -37,6 +39,7 @@ CheckShared = Annotated[
     bool,
     typer.Option("--check-shared", help="Fault on a race or an unwritten read in shared memory."),
 ]
+CheckRaces = Annotated[bool, typer.Option("--check-races", help="Fault only on the race.")]
 
 
 @dataclass(frozen=True)
@@ -52,11 +55,12 @@ class Watching:
         trace, vcd = (p and p.parent / f"{p.stem}-{arch}{p.suffix}" for p in (self.trace, self.vcd))
         return replace(self, trace=trace, vcd=vcd)
 
-    def prepare(self) -> None:
-        paths = [path for path in (self.report, self.trace, self.vcd) if path]
-        if len({path.resolve() for path in paths}) < len(paths):
-            raise LaunchError("--report, --trace and --vcd each need a file of their own")
-        for path in filter(None, (self.report, self.trace)):
+    def prepare(self, inputs: list[Path]) -> None:
+        taken = set(map(os.path.realpath, inputs))
+        for path in filter(None, (self.report, self.trace, self.vcd)):
+            if os.path.realpath(path) in taken:
+                raise LaunchError(f"{path} is an input or another output; choose another file")
+            taken.add(os.path.realpath(path))
             prepare_file(path)
 
     @property
@@ -75,17 +79,19 @@ class Watching:
             )
         return tuple(map(parse_integer, texts))
 
-    def save_trace(self, trace: Trace | None, cycles: int | None) -> list[str]:
+    def save_trace(self, run: Run) -> list[str]:
+        """Returns the trace's file, and those of the waveforms."""
+        trace, cycles, waveforms = run.trace, run.cycles, [*map(str, run.waveforms)]
         first, _ = self._cycles() or (0, 0)
         if first and first >= (cycles or 0):
             note(f"the run ended at cycle {cycles:,}, before the window")
         if not (self.trace and trace):
-            return []
+            return waveforms
         trace.save_perfetto(self.trace)
         shown, wanted = cycles_shown(trace._recorder), trace._recorder.timeline.wanted
         if shown and shown.stop < min(wanted.stop, cycles or 0):
             note(f"{self.trace} stops at cycle {shown.stop:,}; --window chooses another part")
-        return [str(self.trace)]
+        return [*waveforms, str(self.trace)]
 
     def save_report(self, traces: Mapping[str, Trace | None]) -> list[str]:
         if self.report is None:

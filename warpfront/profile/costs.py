@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from warpfront_models.lanes import lane_flags
 from warpfront_models.programs import Step, access_of, has_lanes, is_scalar_load
-from warpfront_spec.image import KernelImage
+from warpfront_spec.image import KernelImage, SourceLine
 from warpfront_spec.retirement import Retirements
 
 from .slots import Use
@@ -69,18 +69,22 @@ class Listing(dict[int, Instruction]):
 
     def begin(self, image: KernelImage, program: Mapping[int, Step], load_address: int) -> None:
         self._program, self._origin = program, load_address
-        self._lines = [row for row in image.program.lines if row.line]
         self.texts = image.program.texts
         for function in image.functions:
-            address = function.address
-            while address < function.address + function.size and address not in self:
-                address = self._describe(address, function.name).following - load_address
+            address, end = function.address, function.address + function.size
+            if address in self:
+                continue
+            lines = [
+                row for row in image.program.lines if row.line and address <= row.address < end
+            ]
+            while address < end:
+                address = self._describe(address, function.name, lines).following - load_address
 
-    def _describe(self, address: int, function: str) -> Step:
+    def _describe(self, address: int, function: str, lines: list[SourceLine]) -> Step:
         """An instruction that the compiler made out of several lines takes the one before it."""
         step = self._program[self._origin + address]
-        row = bisect_right(self._lines, address, key=lambda row: row.address) - 1
-        source = (self._lines[row].file, self._lines[row].line) if row >= 0 else None
+        row = max(bisect_right(lines, address, key=lambda row: row.address) - 1, 0)
+        source = (lines[row].file, lines[row].line) if lines else None
         self[address] = Instruction(
             address, function, step.text, source, step.name, bool(access_of(step))
         )
@@ -92,13 +96,13 @@ class Listing(dict[int, Instruction]):
         pcs, firsts = np.unique(records["pc"][by_pc], return_index=True)
         for pc, at in zip(pcs.tolist(), np.split(by_pc, firsts[1:]), strict=False):
             if pc - self._origin not in self:
-                self._describe(pc - self._origin, "")
+                self._describe(pc - self._origin, "", [])
             step, costs = self._program[pc], self[pc - self._origin].costs
             costs.executions += len(at)
             if has_lanes(step):
                 costs.wide += len(at)
                 costs.lanes += int(np.bitwise_count(records["exec"][at]).sum())
-            if (access := access_of(step)) and not is_scalar_load(step):
+            if (access := access_of(step)) and not is_scalar_load(step) and step.name != "LDC":
                 costs.conflicts += int(records["conflicts"][at].sum())
                 self._count_lines(costs, records[at], retired.rows, access.element_bytes)
 

@@ -100,7 +100,7 @@ def _run(trace: "Trace") -> dict[str, Any]:
 def _source_rows(listing: Listing) -> Iterator[SourceRow]:
     by_line = listing.by_line()
     for file in dict.fromkeys(file for file, _ in by_line):
-        text = listing.texts.get(file, "").split("\n") if file in listing.texts else []
+        text = listing.texts[file].rstrip().split("\n") if file in listing.texts else []
         own = {line for name, line in by_line if name == file}
         near = {n + k for n in own for k in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
         lines = sorted(own | {n for n in near if 1 <= n <= len(text)})

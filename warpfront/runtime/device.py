@@ -31,8 +31,9 @@ class Device:
 
     `check` runs the numpy model in lockstep with the RTL. Without `bounds`, an access outside
     every buffer is no fault. With `check_shared`, a race in shared memory is one, and so is a read
-    of what was never written there. `port` is the `serial` engine's; a board has no trace port, so
-    nothing is checked there. `overrides` are fields of the preset.
+    of what was never written there; `check_races` is the first alone. `port` is the `serial`
+    engine's; a board has no trace port, so nothing is checked there. `overrides` are fields of the
+    preset.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Device:
         *,
         bounds: bool = True,
         check_shared: bool = False,
+        check_races: bool = False,
         port: PathName | None = None,
         **overrides: Any,
     ) -> None:
@@ -59,11 +61,17 @@ class Device:
             if port is not None:
                 raise ConfigError(f"only the serial engine takes a port, not {engine}")
             launcher = Launcher(self.config, partial(make_engine, self.config, engine))
-        require_flags(ConfigError, check=check, bounds=bounds, check_shared=check_shared)
-        if check_shared and engine == SERIAL:
+        require_flags(
+            ConfigError,
+            check=check,
+            bounds=bounds,
+            check_shared=check_shared,
+            check_races=check_races,
+        )
+        if (check_shared or check_races) and engine == SERIAL:
             raise ConfigError("a board has no trace port, so it cannot check shared memory")
         description = ", ".join([f"{arch} {preset}", *(f"{k}={v}" for k, v in plain.items())])
-        flags = map(bool, (check, bounds, check_shared))
+        flags = map(bool, (check, bounds, check_shared, check_races))
         self._target = Target(launcher, engine, description, *flags)
 
     def load(

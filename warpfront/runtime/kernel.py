@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ class Target:
     check: bool
     bounds: bool
     check_shared: bool
+    check_races: bool
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Run:
     counters: dict[str, int]
     printed: str = field(default="", kw_only=True)  # by the kernel's printf
     trace: Trace | None = field(default=None, kw_only=True, compare=False, repr=False)
+    waveforms: tuple[Path, ...] = field(default=(), kw_only=True, compare=False, repr=False)
 
     def _repr_html_(self) -> str:
         from ..profile.page import summary  # Jinja is slow to import
@@ -108,7 +111,7 @@ class Kernel:
         watch = Watch(self._target, trace=trace, window=window, vcd=vcd, vcd_units=vcd_units)
         settings = {"max_cycles": max_cycles, "prefer": prefer, "warm": warm, "bounds": bounds}
         run = self._launch(grid, block, args, watch, shared_bytes=shared_bytes, **settings)
-        return replace(run, trace=watch.trace(self.name))
+        return replace(run, trace=watch.trace(self.name), waveforms=tuple(watch.waveforms))
 
     def _launch(
         self,
@@ -127,9 +130,9 @@ class Kernel:
         bounds = target.bounds if bounds is None else bounds
         require_flags(LaunchError, warm=warm, bounds=bounds)
         waveform, observers = watch.begin(image)
-        if target.check_shared:
+        if target.check_shared or target.check_races:
             is_lone = image.arch == "gcn" and image.max_group_size <= GcnConfig.wave_size
-            observers.append(SharedChecks(lone_wave=is_lone))
+            observers.append(SharedChecks(lone_wave=is_lone, only_races=not target.check_shared))
         options = RunOptions(
             check=target.check,
             max_cycles=_cycle_limit(max_cycles),

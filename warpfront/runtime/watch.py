@@ -46,6 +46,7 @@ class Watch:
             raise LaunchError("a window is of a waveform or a trace, and neither is asked for")
         self._recorder = Recorder(target.launcher.config, self._window) if trace else None
         self._launches = self._cycles = 0
+        self.waveforms: list[Path] = []
 
     def begin(self, image: KernelImage) -> tuple[Waveform | None, list[Observer]]:
         self._launches += 1
@@ -55,11 +56,15 @@ class Watch:
         cycles = range(max(self._window.start - done, 0), self._window.stop - done)
         if self._recorder:
             self._recorder.expect(image)
-        waveform = Waveform(path, self._units, cycles) if path and cycles else None
-        return waveform, [self._recorder] if self._recorder else []
+        self._waveform = Waveform(path, self._units, cycles) if path and cycles else None
+        return self._waveform, [self._recorder] if self._recorder else []
 
     def end(self, outcome: Outcome) -> None:
         self._cycles += outcome.cycles or 0
+        if self._waveform and self._cycles > self._window.start:
+            self.waveforms.append(self._waveform.path)
+        elif self._waveform and self._waveform.path.is_file():
+            self._waveform.path.unlink()  # it has only the declarations
         if self._recorder:
             self._recorder.end(outcome)
 

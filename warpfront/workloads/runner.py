@@ -104,6 +104,7 @@ def run_workload(
         cycles=None if runs[0].cycles is None else sum(run.cycles or 0 for run in runs),
         counters=total_counters([run.counters for run in runs]),
         trace=watch.trace(workload.name),
+        waveforms=tuple(watch.waveforms),
         size=int(size or workload.default_size),
         launches=len(runs),
         kernels=tuple(kernels),

@@ -1,25 +1,30 @@
-// c = a * b for n-by-n matrices. Each thread keeps EACH x EACH elements of c in registers, so a
-// value read from shared memory serves EACH multiply-adds, where in matmul it serves one.
-// 6 is the most that a Fermi thread's 63 registers hold. GCN has more, and less shared bandwidth.
+// c = a * b for n-by-n matrices. Each thread keeps ROWS x COLUMNS elements of c in registers, so a
+// value read from shared memory serves many multiply-adds, where in matmul it serves one. 6 x 6 is
+// the most that a Fermi thread's 63 registers hold. GCN has more, and less shared bandwidth.
 #ifdef __AMDGCN__
-#define EACH 8
+#define ROWS 8
+#define COLUMNS 12
+#define REGISTERS __attribute__((amdgpu_waves_per_eu(2)))  // so that a SIMD holds two waves
 #else
-#define EACH 6
+#define ROWS 6
+#define COLUMNS 6
+#define REGISTERS
 #endif
 #define SIDE 16
-#define TILE (SIDE * EACH)
+#define HEIGHT (SIDE * ROWS)
+#define WIDTH (SIDE * COLUMNS)
 #define DEPTH 8                       // columns of a, and rows of b, that are staged at a time
 #define STRIDE (SIDE * SIDE / DEPTH)  // between the values that one thread stages
 
 // A thread's rows, and its columns, come in pairs that one 64-bit read fetches.
 __device__ int place(int id, int i) { return i / 2 * 2 * SIDE + 2 * id + i % 2; }
 
-__global__ void __launch_bounds__(SIDE * SIDE)
+__global__ REGISTERS void __launch_bounds__(SIDE * SIDE)
 sgemm(const float *a, const float *b, float *c, int n) {
     // a's tile is transposed, and padded so that writing it causes no bank conflict.
-    __shared__ __align__(8) float a_tile[DEPTH][TILE + 4];
-    __shared__ __align__(8) float b_tile[DEPTH][TILE];
-    int left = blockIdx.x * TILE, top = blockIdx.y * TILE;
+    __shared__ __align__(8) float a_tile[DEPTH][HEIGHT + 4];
+    __shared__ __align__(8) float b_tile[DEPTH][WIDTH];
+    int left = blockIdx.x * WIDTH, top = blockIdx.y * HEIGHT;
     if (max(left, top) >= n)  // the grid is made for the smaller tile
         return;
 
@@ -28,50 +33,52 @@ sgemm(const float *a, const float *b, float *c, int n) {
     a += (top + a_row) * n + a_k;
     b += b_k * n + left + b_column;
 
-    float sums[EACH][EACH] = {{0.0f}};
+    float sums[ROWS][COLUMNS] = {{0.0f}};
     for (int start = 0; start < n; start += DEPTH, a += DEPTH, b += DEPTH * n) {
-        if (max(left, top) + TILE <= n && start + DEPTH <= n) {
+        if (max(left + WIDTH, top + HEIGHT) <= n && start + DEPTH <= n) {
             // Away from the edges, all the loads are in flight together, even through the barrier.
-            float from_a[TILE / STRIDE], from_b[TILE / STRIDE];
+            float from_a[HEIGHT / STRIDE], from_b[WIDTH / STRIDE];
             #pragma unroll
-            for (int i = 0; i < TILE / STRIDE; i++) {
+            for (int i = 0; i < HEIGHT / STRIDE; i++)
                 from_a[i] = a[i * STRIDE * n];
+            #pragma unroll
+            for (int i = 0; i < WIDTH / STRIDE; i++)
                 from_b[i] = b[i * STRIDE];
-            }
             __syncthreads();
             #pragma unroll
-            for (int i = 0; i < TILE / STRIDE; i++) {
+            for (int i = 0; i < HEIGHT / STRIDE; i++)
                 a_tile[a_k][a_row + i * STRIDE] = from_a[i];
+            #pragma unroll
+            for (int i = 0; i < WIDTH / STRIDE; i++)
                 b_tile[b_k][b_column + i * STRIDE] = from_b[i];
-            }
         } else {
             __syncthreads();
             #pragma unroll 1
-            for (int i = 0; i < TILE; i += STRIDE) {
-                bool in_a = top + a_row + i < n && start + a_k < n;
-                bool in_b = left + b_column + i < n && start + b_k < n;
-                a_tile[a_k][a_row + i] = in_a ? a[i * n] : 0.0f;
-                b_tile[b_k][b_column + i] = in_b ? b[i] : 0.0f;
-            }
+            for (int i = 0; i < HEIGHT; i += STRIDE)
+                a_tile[a_k][a_row + i] = max(top + a_row + i, start + a_k) < n ? a[i * n] : 0.0f;
+            #pragma unroll 1
+            for (int i = 0; i < WIDTH; i += STRIDE)
+                b_tile[b_k][b_column + i] = max(left + b_column + i, start + b_k) < n ? b[i] : 0.0f;
         }
         __syncthreads();
         #pragma unroll
         for (int k = 0; k < DEPTH; k++) {
-            float down[EACH], across[EACH];
+            float down[ROWS], across[COLUMNS];
             #pragma unroll
-            for (int i = 0; i < EACH; i++) {
+            for (int i = 0; i < ROWS; i++)
                 down[i] = a_tile[k][place(y, i)];
-                across[i] = b_tile[k][place(x, i)];
-            }
             #pragma unroll
-            for (int i = 0; i < EACH * EACH; i++)
-                sums[i / EACH][i % EACH] += down[i / EACH] * across[i % EACH];
+            for (int i = 0; i < COLUMNS; i++)
+                across[i] = b_tile[k][place(x, i)];
+            #pragma unroll
+            for (int i = 0; i < ROWS * COLUMNS; i++)
+                sums[i / COLUMNS][i % COLUMNS] += down[i / COLUMNS] * across[i % COLUMNS];
         }
     }
     #pragma unroll
-    for (int i = 0; i < EACH * EACH; i++) {
-        int row = top + place(y, i / EACH), column = left + place(x, i % EACH);
+    for (int i = 0; i < ROWS * COLUMNS; i++) {
+        int row = top + place(y, i / COLUMNS), column = left + place(x, i % COLUMNS);
         if (row < n && column < n)
-            c[row * n + column] = sums[i / EACH][i % EACH];
+            c[row * n + column] = sums[i / COLUMNS][i % COLUMNS];
     }
 }

@@ -31,6 +31,11 @@ def is_named(signal: str) -> bool:
     return not _ANONYMOUS.match(signal)
 
 
+def plain_scope(scope: str) -> str:
+    """Amaranth numbers a submodule whose name a signal has taken."""
+    return re.sub(r"\$\d+", "", scope)
+
+
 def is_shown(scope: str, units: Collection[str]) -> bool:
     return not units or any(f"{scope}.".startswith(f"{unit}.") for unit in units)
 
@@ -89,7 +94,7 @@ class VcdFilter(io.TextIOBase):
     def _declare(self, line: str) -> None:
         keyword, *words = line.split()
         if keyword == "$scope":
-            self._scope.append(words[1])
+            self._scope.append(plain_scope(words[1]))
         elif keyword == "$upscope":
             self._scope.pop()
         elif keyword == "$var" and is_named(words[3]):

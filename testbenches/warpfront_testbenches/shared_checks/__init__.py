@@ -21,14 +21,20 @@ from .touches import Kind, Toucher
 from .unwritten import Unwritten
 
 _RECORDS_AT_ONCE = 1 << 13  # each may become hundreds of touches
-_VERBS = {Kind.READ: "reads", Kind.WRITE: "writes", Kind.UPDATE: "updates", Kind.SWAP: "swaps"}
+_VERBS = {
+    Kind.READ: "reads",
+    Kind.PEEK: "updates",
+    Kind.WRITE: "writes",
+    Kind.UPDATE: "updates",
+    Kind.SWAP: "swaps",
+}
 
 
 class SharedChecks(Observer):
     """For one launch. The compiler drops a barrier if a group cannot be more than `lone_wave`."""
 
-    def __init__(self, *, lone_wave: bool) -> None:
-        self._lone_wave = lone_wave
+    def __init__(self, *, lone_wave: bool, only_races: bool) -> None:
+        self._lone_wave, self._only_races = lone_wave, only_races
 
     def begin(self, launch: Launch, program: Mapping[int, Step]) -> None:
         self._launch, self._program = launch, program
@@ -47,7 +53,7 @@ class SharedChecks(Observer):
             if race := self._races.find(touches, self._toucher.groups):
                 self._first_unwritten = None
                 raise self._race_error(*race)
-            if self._first_unwritten is None:
+            if self._first_unwritten is None and not self._only_races:
                 self._first_unwritten = self._unwritten.find(touches, self._toucher.groups)
 
     def stopped(self) -> None:

@@ -15,6 +15,10 @@ from .touches import TOUCH, Group, Kind, Touches, in_pieces
 
 _ADDRESS_BITS, _COUNT_BITS = 16, 26
 _SEGMENT = 1 << 33  # more than any value or actor
+_CLASHES = np.zeros((len(Kind), len(Kind)), bool)  # whatever the values
+_CLASHES[Kind.WRITE] = [kind is not Kind.WRITE for kind in Kind]
+_CLASHES[Kind.READ, [Kind.UPDATE, Kind.SWAP]] = True
+_CLASHES |= _CLASHES.T
 
 
 class Races:
@@ -48,7 +52,11 @@ class Races:
             min((n for w, n in enumerate(g.barriers) if w not in g.ended), default=1 << 62)
             for g in alive
         ]
-        self._keep(touches[touches["barriers"] >= np.array(slowest)[group]])
+        is_open = touches["barriers"] >= np.array(slowest)[group]
+        if not comparable.all():
+            own = np.array([each.barriers for each in alive]).ravel()[wave]
+            is_open &= comparable | (touches["barriers"] == own)
+        self._keep(touches[is_open])
         return None
 
     def _keep(self, touches: Touches) -> None:
@@ -90,16 +98,14 @@ def _first_race(
             found |= np.maximum.accumulate(np.where(chosen, numbers, base)) > numbers
         return found
 
-    reads, writes = kind == Kind.READ, kind == Kind.WRITE
-    values = touches["value"][at].astype(np.int64)
+    writes, values = kind == Kind.WRITE, touches["value"][at].astype(np.int64)
     racing = writes & other_among(writes, actor) & other_among(writes, values)
-    for mine in (reads, writes, ~reads & ~writes):
-        racing |= mine & other_among(~mine, actor)
+    for mine in np.unique(kind).tolist():
+        racing |= (kind == mine) & other_among(_CLASHES[mine][kind], actor)
 
-    classes = np.minimum(kind, Kind.UPDATE)
     for later in sorted(np.flatnonzero(racing).tolist(), key=at.__getitem__):
         rivals = (base == base[later]) & (actor != actor[later]) & (at < at[later])
-        rivals &= (classes != classes[later]) | writes & (values != values[later])
+        rivals &= _CLASHES[kind[later]][kind] | writes & writes[later] & (values != values[later])
         if rivals.any():
             return int(at[rivals][-1]), int(at[later])
     return None

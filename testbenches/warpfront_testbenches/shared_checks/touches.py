@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpfront_models.lanes import lane_flags
-from warpfront_models.programs import Step, access_of, is_barrier, is_partial_barrier, syncs_wave
+from warpfront_models.programs import (
+    Step,
+    access_of,
+    is_barrier,
+    is_partial_barrier,
+    is_shared,
+    syncs_wave,
+)
 from warpfront_models.transfer import piece_bytes
 from warpfront_spec.gcn.opcodes import Access, AccessKind, AtomicOp
 from warpfront_spec.launch import LaunchDescriptor
@@ -27,8 +34,12 @@ TOUCH = np.dtype(
         ("lane", "u1"),
         ("size", "u1"),
         ("kind", "u1"),
+        ("element", "u1"),  # 1 for the second of an instruction with two addresses
     ]
 )
+
+
+_MOST_BEFORE_SWAP = 64  # instructions from a PEEK to its compare-and-swap
 
 
 class Kind(IntEnum):
@@ -36,6 +47,7 @@ class Kind(IntEnum):
     WRITE = 1
     UPDATE = 2  # an atomic
     SWAP = 3  # an atomic that has no need of the old value
+    PEEK = 4  # the load that begins a loop of compare-and-swap, as most atomics on floats are
 
 
 @dataclass
@@ -47,6 +59,10 @@ class Group:
     left: list[int]  # threads that have ended
     ended: set[int] = field(default_factory=set)
     has_partial_barrier: bool = False  # so counts of barriers no longer compare between waves
+
+    @classmethod
+    def of(cls, waves: int) -> "Group":
+        return cls([0] * waves, [0] * waves, [0] * waves)
 
 
 class Toucher:
@@ -73,19 +89,34 @@ class Toucher:
             assert access is not None
             at = np.flatnonzero((step_of == number) & (records["shared"] != 0))
             which, lane = np.nonzero(lane_flags(records["shared"][at], rows.shape[1]))
-            at = at[which]
+            at, kind = at[which], self._kind(steps[number], access)
             for dword in range(access.result_dwords):
                 parts.append(part := np.zeros(len(at), TOUCH))
                 part["order"], part["barriers"] = order[at], barriers[at]
                 # If barriers are dropped, any two instructions may have had one between them.
                 part["syncs"] = order[at] if self._lone_wave else syncs[at]
                 part["wave"], part["pc"], part["lane"] = records["wave"][at], pcs[number], lane
-                part["size"], part["kind"] = piece_bytes(access), _kind(access)
+                part["size"], part["kind"] = piece_bytes(access), kind
+                part["element"] = dword // access.dwords
                 part["address"] = rows[records["address_row"][at] + dword, lane]
                 if access.kind is AccessKind.STORE:
                     part["value"] = rows[records["data_row"][at] + dword, lane]
         touches = np.concatenate(parts)
         return touches[touches["order"].argsort(kind="stable")]
+
+    def _kind(self, step: Step, access: Access) -> Kind:
+        if access.kind is AccessKind.ATOMIC:
+            return Kind.SWAP if access.atomic is AtomicOp.SWAP else Kind.UPDATE
+        if access.kind is AccessKind.STORE:
+            return Kind.WRITE
+        for _ in range(_MOST_BEFORE_SWAP):
+            step = self._program[step.following]
+            later = access_of(step)
+            if later and later.atomic is AtomicOp.COMPARE_SWAP:
+                return Kind.PEEK
+            if step.refusal or is_barrier(step) or is_shared(step):
+                break
+        return Kind.READ
 
     def _count_barriers(
         self, records: NDArray[np.void], steps: list[Step], step_of: NDArray[np.intp]
@@ -107,7 +138,7 @@ class Toucher:
         waves, firsts = np.unique(records["wave"][by_wave], return_index=True)
         for wave, mine in zip(waves.tolist(), np.split(by_wave, firsts[1:]), strict=False):
             number, n = divmod(wave, per_group)
-            group = self.groups.setdefault(number, Group(*np.zeros((3, per_group), int).tolist()))
+            group = self.groups.setdefault(number, Group.of(per_group))
             barriers[mine] = group.barriers[n] + at_barrier[mine].cumsum()
             syncs[mine] = group.syncs[n] + at_sync[mine].cumsum()
             group.barriers[n], group.syncs[n] = int(barriers[mine[-1]]), int(syncs[mine[-1]])
@@ -139,9 +170,3 @@ def in_pieces(touches: Touches) -> Touches:
         touches["size"] = size
     touches["value"] &= (1 << 8 * size) - 1
     return touches
-
-
-def _kind(access: Access) -> Kind:
-    if access.kind is AccessKind.ATOMIC:
-        return Kind.SWAP if access.atomic is AtomicOp.SWAP else Kind.UPDATE
-    return Kind.READ if access.kind is AccessKind.LOAD else Kind.WRITE

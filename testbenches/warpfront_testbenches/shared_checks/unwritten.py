@@ -1,35 +1,47 @@
-"""Finds a read of shared memory that the work-group has not written."""
+"""Finds a read of shared memory that the work-group has not written.
+
+A value of which any byte was written passes, since a copy of a structure reads its padding too.
+"""
 
 from collections.abc import Collection
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from warpfront_spec.launch import LaunchDescriptor
+from warpfront_spec.retirement import NEVER
 
-from .touches import Kind, Touches, in_pieces
+from .touches import Kind, Touches
 
 
 class Unwritten:
     def __init__(self, descriptor: LaunchDescriptor) -> None:
         self._descriptor = descriptor
-        self._written: dict[int, NDArray[np.bool_]] = {}  # for each group, by byte
+        self._first_writes: dict[int, NDArray[np.int64]] = {}  # each group's, as an order by byte
 
     def find(self, touches: Touches, groups: Collection[int]) -> np.void | None:
-        descriptor, found = self._descriptor, []
-        self._written = {n: flags for n, flags in self._written.items() if n in groups}
-        touches = in_pieces(touches)
-        group = touches["wave"] // descriptor.waves_per_group
+        self._first_writes = {n: each for n, each in self._first_writes.items() if n in groups}
+        group = touches["wave"] // self._descriptor.waves_per_group
         by_group = group.argsort(kind="stable")
         numbers, firsts = np.unique(group[by_group], return_index=True)
+        is_written = np.zeros(len(touches), bool)
         for number, at in zip(numbers.tolist(), np.split(by_group, firsts[1:]), strict=False):
-            written = self._written.setdefault(number, np.zeros(descriptor.shared_bytes + 4, bool))
-            size, addresses = int(touches["size"][0]), touches["address"][at]
-            is_whole = sliding_window_view(written, size).sum(axis=1) == size
-            fresh = np.flatnonzero(~is_whole[addresses])
-            places, first = np.unique(addresses[fresh], return_index=True)
-            first = at[fresh[first]]
-            found += first[np.isin(touches["kind"][first], (Kind.READ, Kind.UPDATE))].tolist()
-            written[places[:, None] + np.arange(size)] = True
-        return touches[min(found)] if found else None
+            is_written[at] = self._follow(number, touches[at])
+
+        suspects = np.flatnonzero(~is_written & ~np.isin(touches["kind"], (Kind.WRITE, Kind.SWAP)))
+        if len(suspects):
+            values = (touches["order"] << 8 | touches["lane"]) << 1 | touches["element"]
+            suspects = suspects[~np.isin(values[suspects], values[is_written])]
+        return touches[suspects[0]] if len(suspects) else None
+
+    def _follow(self, group: int, touches: Touches) -> NDArray[np.bool_]:
+        """Whether any byte of each touch had been written before it."""
+        if group not in self._first_writes:
+            self._first_writes[group] = np.full(self._descriptor.shared_bytes + 4, NEVER)
+        first, order = self._first_writes[group], touches["order"]
+        writes = ~np.isin(touches["kind"], (Kind.READ, Kind.PEEK))
+        places = [touches["address"] + np.minimum(n, touches["size"] - 1) for n in range(4)]
+        for each in places:
+            np.minimum.at(first, each[writes], order[writes])
+        earlier: NDArray[np.bool_] = np.min([first[each] for each in places], axis=0) < order
+        return earlier

@@ -403,7 +403,8 @@ def test_a_scalar_load_may_see_any_value_that_its_word_held(kernels, record, mon
 
 def test_a_trace_of_rubbish_is_a_mismatch_and_no_crash(races):
     rng = np.random.default_rng(0)
-    for field in races.records.dtype.names[1:]:
+    for_observers = ("cycle", "shared", "conflicts")  # no instruction's result
+    for field in (name for name in races.records.dtype.names if name not in for_observers):
         trace = races.copy()
         column = trace.records[field][300:]
         limits = np.iinfo(column.dtype)

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from ...native.circuit import Circuit
 from ...native.probes import Waveform
-from ..waveform import is_named, is_shown, require_units
+from ..waveform import is_named, is_shown, plain_scope, require_units
 from .design import Design, Rtl
 
 
@@ -50,7 +50,8 @@ class NativeRtl(Rtl):
 
     @contextmanager
     def recording(self, file: TextIO, units: Collection[str], first: int) -> Iterator[None]:
-        probes = [probe for probe in self._circuit.probes() if is_named(probe.name)]
+        named = (probe for probe in self._circuit.probes() if is_named(probe.name))
+        probes = [probe._replace(scope=plain_scope(probe.scope)) for probe in named]
         require_units(units, {probe.scope[1:] for probe in probes})
         shown = [probe for probe in probes if is_shown(probe.scope[1:], units)]
         with closing(self._circuit.waveform(file, shown, first)) as self._waveform:
