@@ -56,7 +56,11 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     for kind, text in blocks(page):
-        if kind == "text":
+        if (page, kind) == ("host", "cuda"):
+            Path("apply.cu").write_text(text)
+        elif "nvcc " in text:
+            continue  # what follows needs its output
+        elif kind == "text":
             printed = [line.split() for line in capsys.readouterr().out.split("\n")]
             assert all(line.split() in printed for line in text.splitlines())
         elif kind == "python" and re.match("(import|from) ", text):

@@ -57,7 +57,7 @@ FAULTS = [
     ("fermi_barrier_blocks", barriers.Barriers._count,
      "Cat(event.id, block)", "event.id", "released"),
     ("shared_banks", shared.SharedMemoryController._plan_pass,
-     "pending & Cat(same_key)", "pending", "written_at"),
+     "pending & Cat(same_key)", "pending", "its_own_address"),
     ("register_banks", collectors.Collectors._arbitrate,
      "row=ring[-1].row + 1", "row=ring[-1].row | 3", "filled_from_its_own_bank_and_row"),
     ("cache_tags", write_back_guard.WriteBackGuard.elaborate,
