@@ -1,5 +1,8 @@
 """Lane masks, as one 64-bit word for each wave or as one boolean for each lane."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -47,6 +50,14 @@ def coordinates(linear: Indices, shape: tuple[int, int, int]) -> list[Indices]:
 
 def lowest_lane(mask: np.integer) -> int:
     return (int(mask) & -int(mask)).bit_length() - 1
+
+
+def places_by_key(keys: NDArray[Any]) -> Iterator[tuple[int, Indices]]:
+    """Each distinct key with the places that hold it, in ascending order."""
+    order = np.argsort(keys, kind="stable")
+    edges = np.flatnonzero(np.diff(keys[order])) + 1
+    for at in np.split(order, edges) if len(keys) else ():
+        yield int(keys[at[0]]), at
 
 
 def first_true(flags: Flags) -> tuple[int, ...] | None:

@@ -54,7 +54,7 @@ def plan_launch(
     """`pointees` are the buffers that the program's variables point to."""
     check_code(config, kernel)
     arguments = bind(kernel, values)
-    local_offsets, shared_bytes = _lay_out_shared(kernel, arguments, dynamic_shared_bytes)
+    local_offsets, shared_bytes = lay_out_shared(kernel, arguments, dynamic_shared_bytes)
     large_l1 = check_fit(config, kernel, shape, shared_bytes, large_l1)
     on_sm = isinstance(config, FermiConfig)
     convention = abi.fermi if on_sm else abi.gcn
@@ -136,7 +136,7 @@ def plan_launch(
     return Plan(launch, copies, arrays, list(buffers), output)
 
 
-def _lay_out_shared(
+def lay_out_shared(
     kernel: KernelImage, arguments: list[Argument], dynamic_bytes: int
 ) -> tuple[dict[int, int], int]:
     """Each `__local` argument's offset by its index, and the group's total."""

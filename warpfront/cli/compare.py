@@ -131,7 +131,7 @@ def compare(
         arch: result.save(out and out / arch) + watched.on(arch).save_trace(result.run)
         for arch, result in results.items()
     }
-    reports = watched.save_report(traces)
+    reports = watched.save_report(traces.values())
     differences = _differences(results, tolerance)
     agree = None if len(results) < 2 else not differences
     first, checked = next(iter(results.values())), check and engine != "model"

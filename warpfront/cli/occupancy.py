@@ -9,11 +9,12 @@ import typer
 
 from warpfront_spec.config import Config
 from warpfront_spec.errors import LaunchError
-from warpfront_spec.image import KernelImage, round_up
-from warpfront_spec.occupancy import Occupancy, occupancy
+from warpfront_spec.image import KernelImage
+from warpfront_spec.occupancy import occupancy
 from warpfront_testbenches.abi import Shape
-from warpfront_testbenches.arguments import Local
+from warpfront_testbenches.arguments import bind
 from warpfront_testbenches.fit import check_fit
+from warpfront_testbenches.plan import lay_out_shared
 
 from ..runtime.device import Device
 from ..runtime.kernel import large_l1
@@ -95,7 +96,7 @@ def show_occupancy(
         return
     for number, each in enumerate(kernels):
         print("\n" * bool(number) + _heading(each, f"{arch} {preset}", config))
-        limits = [(name, groups) for name, groups in each["groups_allowed"].items()]
+        limits = each["groups_allowed"].items()
         print_table(limits, ["resource", "groups that it allows"], numeric=[1])
 
 
@@ -107,10 +108,7 @@ def _launches_of(
     for step in islice(problem.launches(problem.buffers.__getitem__), _LAUNCHES_SEEN):
         args, dynamic = arguments_of(step, problem.buffers, language)
         image = module[step.kernel]._image
-        total = image.shared_bytes + dynamic
-        for arg, parameter in zip(args, image.parameters or (), strict=False):
-            if isinstance(arg, Local):
-                total = round_up(total, parameter.local_alignment) + arg.nbytes
+        _, total = lay_out_shared(image, bind(image, args), dynamic)
         yield image, step.block, total
 
 
@@ -123,7 +121,7 @@ def _document(
     prefers_l1: bool | None,
 ) -> dict[str, Any]:
     image, shape = replace(image, vgprs=registers or image.vgprs), Shape.of(_ENDLESS_GRID, block)
-    room: Occupancy = occupancy(
+    room = occupancy(
         config,
         group_size=shape.group_size,
         vgprs=image.vgprs,

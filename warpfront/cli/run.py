@@ -100,7 +100,7 @@ def run(
 
     trace = result.run.trace
     files = result.save(out) + watched.save_trace(result.run)
-    files += watched.save_report({arch: trace})
+    files += watched.save_report([trace])
     checked = check and engine not in ("model", SERIAL)
     if as_json:
         setup = {"arch": arch, "preset": preset, "settings": overrides, "engine": engine}

@@ -1,7 +1,7 @@
 """The options of `run` and `compare` that record a run: a report, a trace and a waveform."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,9 +10,9 @@ import typer
 
 from warpfront_spec.errors import LaunchError
 
-from ..files import prepare_file, write_whole
+from ..files import prepare_file
 from ..profile.perfetto import cycles_shown
-from ..profile.trace import Trace
+from ..profile.trace import Trace, write_report
 from ..runtime.kernel import Run
 from .options import parse_integer
 from .output import note
@@ -93,11 +93,8 @@ class Watching:
             note(f"{self.trace} stops at cycle {shown.stop:,}; --window chooses another part")
         return [*waveforms, str(self.trace)]
 
-    def save_report(self, traces: Mapping[str, Trace | None]) -> list[str]:
+    def save_report(self, traces: Iterable[Trace | None]) -> list[str]:
         if self.report is None:
             return []
-        from ..profile.page import report_page  # Jinja is slow to import
-
-        page = report_page([trace for trace in traces.values() if trace])
-        write_whole(self.report, page.encode(errors="replace"))
+        write_report(self.report, [trace for trace in traces if trace])
         return [str(self.report)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warpfront_models.lanes import lane_flags
+from warpfront_models.lanes import lane_flags, places_by_key
 from warpfront_models.programs import Step, access_of, has_lanes, is_scalar_load
 from warpfront_spec.image import KernelImage, SourceLine
 from warpfront_spec.retirement import Retirements
@@ -92,9 +92,7 @@ class Listing(dict[int, Instruction]):
 
     def count(self, retired: Retirements) -> None:
         records = retired.records
-        by_pc = records["pc"].argsort(kind="stable")
-        pcs, firsts = np.unique(records["pc"][by_pc], return_index=True)
-        for pc, at in zip(pcs.tolist(), np.split(by_pc, firsts[1:]), strict=False):
+        for pc, at in places_by_key(records["pc"]):
             if pc - self._origin not in self:
                 self._describe(pc - self._origin, "", [])
             step, costs = self._program[pc], self[pc - self._origin].costs

@@ -1,5 +1,6 @@
 """`Run.trace`: what a traced run tells its user."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -53,9 +54,7 @@ class Trace:
 
     def save_report(self, path: PathName) -> None:
         """One HTML page that needs nothing else."""
-        from .page import report_page  # Jinja is slow to import
-
-        write_whole(Path(path), report_page([self]).encode(errors="replace"))
+        write_report(Path(path), [self])
 
     def save_perfetto(self, path: PathName) -> None:
         write_whole(Path(path), perfetto_json(self._recorder).encode())
@@ -68,3 +67,9 @@ class Trace:
 
     def __repr__(self) -> str:
         return f"<Trace of {self._subject}>"
+
+
+def write_report(path: Path, traces: Sequence[Trace]) -> None:
+    from .page import report_page  # Jinja is slow to import
+
+    write_whole(path, report_page(traces).encode(errors="replace"))

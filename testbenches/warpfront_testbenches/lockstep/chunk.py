@@ -1,7 +1,7 @@
 """One piece of the trace, sorted by instruction and by wave, and its earliest fault."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Generic
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpfront_models.faults import Fault
-from warpfront_models.lanes import Flags, Indices, Words
+from warpfront_models.lanes import Flags, Indices, Words, places_by_key
 from warpfront_models.programs import AnyStep
 from warpfront_spec.errors import DeviceFault, Mismatch
 from warpfront_spec.launch import Launch
@@ -47,7 +47,7 @@ class Chunk(Generic[AnyStep]):
         self.waves: Indices = self.fields["wave"].astype(np.intp)
         self._core_slots = core_slots
         self.by_step: list[tuple[AnyStep, Indices]] = [
-            (program[pc], at) for pc, at in _groups(self.fields["pc"])
+            (program[pc], at) for pc, at in places_by_key(self.fields["pc"])
         ]
         self.by_wave = order = np.argsort(self.waves, kind="stable")
         same = self.waves[order[1:]] == self.waves[order[:-1]]
@@ -130,11 +130,3 @@ class Chunk(Generic[AnyStep]):
 def both(what: str, rtl: object, model: object, digits: int = 8) -> str:
     width = f"#0{digits + 2}x"
     return f"{what} is {rtl:{width}} in the RTL and {model:{width}} in the model"
-
-
-def _groups(keys: NDArray[Any]) -> Iterator[tuple[int, Indices]]:
-    """Each distinct key with the places that hold it, in ascending order."""
-    order = np.argsort(keys, kind="stable")
-    edges = np.flatnonzero(np.diff(keys[order])) + 1
-    for at in np.split(order, edges):
-        yield int(keys[at[0]]), at

@@ -31,7 +31,7 @@ _VERBS = {
 
 
 class SharedChecks(Observer):
-    """For one launch. The compiler drops a barrier if a group cannot be more than `lone_wave`."""
+    """For one launch. `lone_wave`: a group is one wave at most, so LLVM dropped its barriers."""
 
     def __init__(self, *, lone_wave: bool, only_races: bool) -> None:
         self._lone_wave, self._only_races = lone_wave, only_races

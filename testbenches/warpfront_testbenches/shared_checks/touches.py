@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from warpfront_models.lanes import lane_flags
+from warpfront_models.lanes import lane_flags, places_by_key
 from warpfront_models.programs import (
     Step,
     access_of,
@@ -134,9 +134,7 @@ class Toucher:
         at_sync = at_barrier | where([syncs_wave(step) for step in steps])
         at_partial = where([is_partial_barrier(step) for step in steps])
         at_end = where([step.name in ("s_endpgm", "EXIT") for step in steps])
-        by_wave = records["wave"].argsort(kind="stable")
-        waves, firsts = np.unique(records["wave"][by_wave], return_index=True)
-        for wave, mine in zip(waves.tolist(), np.split(by_wave, firsts[1:]), strict=False):
+        for wave, mine in places_by_key(records["wave"]):
             number, n = divmod(wave, per_group)
             group = self.groups.setdefault(number, Group.of(per_group))
             barriers[mine] = group.barriers[n] + at_barrier[mine].cumsum()

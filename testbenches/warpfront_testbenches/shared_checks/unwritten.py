@@ -8,6 +8,7 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
+from warpfront_models.lanes import places_by_key
 from warpfront_spec.launch import LaunchDescriptor
 from warpfront_spec.retirement import NEVER
 
@@ -21,11 +22,8 @@ class Unwritten:
 
     def find(self, touches: Touches, groups: Collection[int]) -> np.void | None:
         self._first_writes = {n: each for n, each in self._first_writes.items() if n in groups}
-        group = touches["wave"] // self._descriptor.waves_per_group
-        by_group = group.argsort(kind="stable")
-        numbers, firsts = np.unique(group[by_group], return_index=True)
         is_written = np.zeros(len(touches), bool)
-        for number, at in zip(numbers.tolist(), np.split(by_group, firsts[1:]), strict=False):
+        for number, at in places_by_key(touches["wave"] // self._descriptor.waves_per_group):
             is_written[at] = self._follow(number, touches[at])
 
         suspects = np.flatnonzero(~is_written & ~np.isin(touches["kind"], (Kind.WRITE, Kind.SWAP)))

@@ -47,7 +47,7 @@ class VerilatorRtl(Rtl):
     """Waveforms slow Verilator's code, so they have a build of their own, made on demand."""
 
     def __init__(self, design: Design) -> None:
-        self._design, self._words = design, np.zeros(0, np.uint32)
+        self._design = design
         layout = self._load(for_waveforms=False)
         self._words = np.zeros(max(stop for _, stop in layout.values()), np.uint32)
         self.ports = {name: self._words[start:stop] for name, (start, stop) in layout.items()}
